@@ -1,0 +1,3 @@
+from jointcausal.cli import main
+
+main()

@@ -1,0 +1,22 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+import typer
+
+from jointcausal.cli.terminal import plain_messages
+
+app = typer.Typer(
+    help="Learn a causal graph from a table.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _root() -> None:
+    """Learn a causal graph from a table."""
+
+
+def main() -> None:
+    with plain_messages():
+        app(prog_name="jointcausal")

@@ -1,0 +1,68 @@
+"""What a method is given and what it gives back. Variables are positions in `Table.names` throughout."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from jointcausal.arrays import Bools, Ints
+from jointcausal.graph import Pdag
+from jointcausal.knowledge import Constraints
+from jointcausal.table import Table
+
+UserTest = Callable[[str, str, list[str]], float]
+
+
+@dataclass(frozen=True)
+class RuleText:
+    """Rules not yet parsed, and what to call them in an error."""
+
+    text: str
+    source: str
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One call of `discover`, checked and put into numbers."""
+
+    table: Table
+    constraints: Constraints
+    rules: RuleText | None = None  # in place of the method's own
+    extra_rules: RuleText | None = None
+    facts: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # as read; the rules settle each arity
+    set_aside: tuple[str, ...] = ()  # columns that rules and facts may name, though they get no edges
+    interventions: Mapping[int, Bools] = field(default_factory=dict)  # the rows in which a variable was set
+    alpha: float = 0.01
+    max_depth: int | None = None
+    test: str | UserTest | None = None
+    moral_graph: Ints | None = None  # (m, 2), smaller position first
+    options: Mapping[str, object] = field(default_factory=dict)  # those that only some methods take
+    seed: int = 0
+    threads: int = 1
+    deadline: float = math.inf  # on the clock of time.monotonic
+    progress: Callable[[str], None] = lambda stage: None
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """A graph, and the evidence from which each present or absent edge is explained.
+
+    Every frame has integer columns `a` and `b`, with a < b except in `values`, and besides them:
+
+    pairs   each edge and each pair that was considered: `confidence` (that they are adjacent), `forward` and
+            `backward` (that the class directs it a -> b, b -> a), `gain` (nats of penalised log-likelihood
+            that the edge brings or would bring). What a method does not measure is NaN.
+    tests   the deciding tests of each pair: `given` (tuple of positions), `p_value`, `rows`.
+    pulls   ground rules acting on a pair: `rule` (text), `atom` ("Adj", "forward" or "backward"), and `pull`
+            (positive for the atom, negative against it).
+    values  by predicate, the inferred `value` of each listed atom (a, b); the rest are 0.
+    """
+
+    graph: Pdag
+    dag: Ints  # (m, 2) arcs of one member of `graph`
+    pairs: pd.DataFrame
+    tests: pd.DataFrame | None = None
+    pulls: pd.DataFrame | None = None
+    values: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    report: Mapping[str, float | int | str | bool] = field(default_factory=dict)  # "tests", residuals, ...
