@@ -1,0 +1,1 @@
+"""Joint inference: evidence and rules over the causal predicates, solved together."""

@@ -1,0 +1,1 @@
+"""Counts and covariances, and the tests and scores built on them."""

@@ -1,0 +1,163 @@
+"""Covariances of a table whose discrete columns are expanded to indicators, and regressions on them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal.stats.kernel import lean
+from jointcausal.table.model import Table
+
+COLLINEAR = 1e-9  # the residual variance, of a unit, below which a column adds nothing
+_CHUNK_CELLS = 1 << 22
+
+
+class Moments(NamedTuple):
+    """Variable j owns the columns `start[j]:start[j + 1]` of `covariance`."""
+
+    covariance: Floats
+    start: Ints
+    rows: float
+
+
+def blocks(table: Table) -> Ints:
+    """Where each variable's columns start: one if it is continuous, else one fewer than its levels."""
+    return np.concatenate([[0], np.cumsum(np.maximum(table.levels - 1, 1))]).astype(np.int64)
+
+
+def embed(table: Table, rows: slice = slice(None)) -> Floats:
+    """The expanded columns, one to a row of the array, with NaN for gaps.
+
+    Each variable's block has mean 0 and the identity as its covariance, so the coding of levels can only
+    rotate it. Level k is set against the later levels, since such contrasts are orthogonal.
+    """
+    return _expand(table.values[:, rows], blocks(table), _contrasts(table))
+
+
+def moments(table: Table, weights: Floats | Bools | None = None) -> Moments:
+    """The covariance of a table without gaps, from rows that may be weighted or masked."""
+    start, contrasts = blocks(table), _contrasts(table)
+    width = int(start[-1])
+    total = float(table.rows if weights is None else weights.sum())
+    products, sums = np.zeros((width, width)), np.zeros(width)
+    step = max(_CHUNK_CELLS // max(width, 1), width)
+    for first in range(0, table.rows, step):
+        chunk = _expand(table.values[:, first : first + step], start, contrasts)
+        root = np.ones(chunk.shape[1]) if weights is None else np.sqrt(weights[first : first + step] * 1.0)
+        chunk *= root
+        products += chunk @ chunk.T
+        sums += chunk @ root
+    divisor = max(total, 1.0)
+    products -= np.outer(sums, sums / divisor)
+    products /= divisor
+    return Moments(products, start, total)
+
+
+def _contrasts(table: Table) -> dict[int, Floats]:
+    """For each discrete variable, the value of each of its columns at each level, and last at a gap."""
+    found = {}
+    for variable in np.flatnonzero(table.levels > 1):
+        levels = int(table.levels[variable])
+        counts = np.bincount(np.fmin(table.values[variable], levels).astype(np.intp), minlength=levels)[
+            :levels
+        ]
+        share = counts / max(counts.sum(), 1)
+        later = (np.cumsum(share[::-1])[::-1] - share)[:-1, None]
+        own = share[:-1, None]
+        contrast = later * np.eye(levels - 1, levels + 1) - own * np.triu(
+            np.ones((levels - 1, levels + 1)), 1
+        )
+        spread = np.sqrt(np.maximum(own * later * (own + later), 0))
+        contrast /= np.where(spread > 1e-15, spread, np.inf)
+        contrast[:, -1] = np.nan
+        found[int(variable)] = contrast
+    return found
+
+
+def _expand(values: Floats, start: Ints, contrasts: dict[int, Floats]) -> Floats:
+    expanded = np.repeat(values, np.diff(start), axis=0)
+    for variable, contrast in contrasts.items():
+        codes = np.fmin(values[variable], contrast.shape[1] - 1).astype(np.intp)
+        contrast.take(codes, axis=1, out=expanded[start[variable] : start[variable + 1]], mode="clip")
+    return expanded
+
+
+@lean
+def append_block(start: Ints, variable: int, columns: Ints, end: int) -> int:
+    """Write a variable's columns at `columns[end:]`, and return the new end."""
+    for column in range(start[variable], start[variable + 1]):
+        columns[end] = column
+        end += 1
+    return end
+
+
+@lean
+def factorise(covariance: Floats, columns: Ints, first: int, end: int, factor: Floats) -> tuple[float, int]:
+    """Extend the Cholesky factor of `columns[:first]` to `columns[:end]`.
+
+    Returns the determinant of the new columns' covariance given the old, as a logarithm, and their rank. The
+    diagonal of `factor` holds reciprocals, with 0 for a column that is collinear with earlier ones; such a
+    column counts as `COLLINEAR` in the determinant.
+    """
+    log_determinant, rank = 0.0, 0
+    for i in range(first, end):
+        variance = _solve_row(covariance, columns, i, 0, i, factor, covariance[columns[i], columns[i]])
+        rank += _set_pivot(factor, i, variance)
+        log_determinant += math.log(max(variance, COLLINEAR))
+    return log_determinant, rank
+
+
+@lean
+def dependence(
+    covariance: Floats, columns: Ints, given: int, first: int, end: int, factor: Floats
+) -> tuple[float, int]:
+    """Twice the log-likelihood a row that Y adds to X given S (minus log Wilks' lambda), and Y's rank given S.
+
+    S is `columns[:given]`, X is `columns[given:first]` and Y is `columns[first:end]`. `factor` must hold the
+    factor of S and X, which is kept, so that many Y can be tried. It needs `2 * end` rows.
+    """
+    ratio, log_ratio, rank = 1.0, 0.0, 0
+    for i in range(first, end):
+        alone = _solve_row(covariance, columns, i, 0, given, factor, covariance[columns[i], columns[i]])
+        with_x = _solve_row(covariance, columns, i, given, i, factor, alone)
+        _set_pivot(factor, i, with_x)
+        # Row `end + i` continues a second factor, of Y given S alone, which shares the columns of S.
+        for j in range(first, i):
+            entry = covariance[columns[j], columns[i]]
+            for k in range(given):
+                entry -= factor[i, k] * factor[j, k]
+            for k in range(first, j):
+                entry -= factor[end + i, k] * factor[end + j, k]
+            entry *= factor[end + j, j]
+            factor[end + i, j] = entry
+            alone -= entry * entry
+        if alone > COLLINEAR:
+            rank += 1
+            ratio *= alone / max(with_x, COLLINEAR)
+            if ratio > 1e200:
+                ratio, log_ratio = 1.0, log_ratio + math.log(ratio)
+        if i + 1 < end:
+            factor[end + i, i] = 1 / math.sqrt(alone) if alone > COLLINEAR else 0.0
+    return max(log_ratio + math.log(ratio), 0.0), rank
+
+
+@lean
+def _solve_row(
+    covariance: Floats, columns: Ints, i: int, first: int, end: int, factor: Floats, variance: float
+) -> float:
+    """Fill `factor[i, first:end]`, and return what is left of `variance`."""
+    for j in range(first, end):
+        entry = covariance[columns[j], columns[i]]
+        for k in range(j):
+            entry -= factor[i, k] * factor[j, k]
+        entry *= factor[j, j]
+        factor[i, j] = entry
+        variance -= entry * entry
+    return variance
+
+
+@lean
+def _set_pivot(factor: Floats, i: int, variance: float) -> bool:
+    factor[i, i] = 1 / math.sqrt(variance) if variance > COLLINEAR else 0.0
+    return variance > COLLINEAR
