@@ -1,0 +1,45 @@
+"""What became of each of the user's columns."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from jointcausal.errors import InputError, suggestion
+
+DISCRETE, CONTINUOUS, SET_ASIDE = "discrete", "continuous", "set aside"
+
+
+@dataclass(frozen=True)
+class Column:
+    label: Hashable  # as the user has it; results use this
+    name: str  # as text; rules, files and `Table.names` use this
+    kind: str
+    levels: tuple[str, ...] = ()  # in the order of their codes
+    gaps: int = 0
+    reason: str = ""  # why it was set aside
+    transform: str = ""
+    outliers: tuple[float, ...] = ()  # the values that were read as gaps
+
+    @property
+    def note(self) -> str:
+        outliers = f"read as gaps: {listing(f'{value:g}' for value in self.outliers)}"
+        return "; ".join(filter(None, [self.reason, self.transform, self.outliers and outliers]))
+
+
+def name_of(label: Hashable) -> str:
+    return str(label).strip()
+
+
+def known_name(label: Hashable, names: Iterable[str], where: str) -> str:
+    """The text name of `label`, which must be among `names`."""
+    name = name_of(label)
+    if name not in names:
+        raise InputError(f"{where}: {name!r} is not a column of the table.{suggestion(name, names)}")
+    return name
+
+
+def listing(items: Iterable[str], most: int = 8) -> str:
+    """Items for a message, cut short if there are many."""
+    remaining = iter(items)
+    shown, left = ", ".join(islice(remaining, most)), sum(1 for _ in remaining)
+    return f"{shown} and {left} more" if left else shown

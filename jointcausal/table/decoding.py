@@ -1,0 +1,109 @@
+"""A DataFrame column of any dtype into numbers: measurements, or codes of categories."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jointcausal.arrays import Floats, Ints
+from jointcausal.errors import InputError
+from jointcausal.table import cells
+from jointcausal.table.limits import MAX_LEVELS
+from jointcausal.table.reading import as_text
+
+FEW_VALUES = 10  # numbers with no more distinct values than this may be codes
+
+
+class Decoded(NamedTuple):
+    values: Floats  # NaN for a gap
+    categories: list[str] | None = None  # what the values index, unless they are measurements
+    reason: str = ""  # why the column cannot be used
+
+
+def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) -> Decoded:
+    """Read a column whose dtype is not a plain number. `wanted` is the type that the user gave it."""
+    kind = column.dtype.kind
+    if kind == "c":
+        raise InputError(f"Column {name!r} holds complex numbers.")
+    if kind == "m" or (kind == "M" and wanted):
+        origin = pd.Timedelta(0) if kind == "m" else column.min()
+        return Decoded(((column - origin) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan))
+    if kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
+        return Decoded(np.where(column.isna(), np.nan, 0), reason="dates")
+    try:
+        codes, distinct = column.array.factorize()
+    except (TypeError, NotImplementedError):
+        return Decoded(np.zeros(len(column)), reason="lists or other objects")
+    found = distinct.tolist()
+    texts = [as_text(cell) for cell in found]
+    is_categorical = wanted == "discrete" or (
+        wanted is None and isinstance(column.dtype, pd.CategoricalDtype)
+    )
+    present = [text for text in texts if text not in cells.GAPS]
+    if wanted is None and present and sum(map(cells.is_date, present[:50])) > 0.8 * len(present[:50]):
+        return Decoded(
+            _spread(codes, [math.nan if text in cells.GAPS else 0 for text in texts]), None, "dates"
+        )
+    may_be_numbers = wanted is not None or any(
+        text[-1].isdigit() or text[0].isdigit() for text in present[:50]
+    )
+    if may_be_numbers and not is_categorical:
+        numbers = _numbers(found, texts, name, point)
+        strays = [at for at, value in enumerate(numbers) if value is None]
+        measured = sum(value is not None and not math.isnan(value) for value in numbers)
+        if not strays and (measured > 2 or wanted or measured == len(present)):
+            return Decoded(_spread(codes, numbers))
+        if strays and (wanted or measured > max(FEW_VALUES, len(strays))):
+            where = place(column.index, int((codes == strays[0]).argmax()))
+            raise InputError(
+                f"Column {name!r} holds numbers, but {where} has {texts[strays[0]]!r}. "
+                "Write a number there, or leave the cell empty for a gap."
+            )
+    return _categories(codes, texts, name, wanted, is_categorical)
+
+
+def place(index: pd.Index, row: int) -> str:
+    """Where a row is, for a message: its line if it came from a file."""
+    return f"{'line' if index.name == 'line' else 'row'} {index[row]}"
+
+
+def _spread(codes: Ints, values: list[Any]) -> Floats:
+    return np.array([*values, math.nan], float)[codes]  # a gap has the code -1
+
+
+def _numbers(found: list[Any], texts: list[str], name: str, point: str | None) -> list[float | None]:
+    """The number in each distinct cell: NaN for a gap, None for other text."""
+    spelled = [text for cell, text in zip(found, texts, strict=True) if isinstance(cell, str)]
+    point = cells.decimal_mark(spelled[:1000]) or point
+    grouped = [text for text in spelled if "," in text and cells.number(text) is not None]
+    if point is None and grouped and any(text.isdecimal() and int(text) for text in spelled):
+        raise InputError(
+            f"Column {name!r}: {grouped[0]!r} may have a decimal comma or a thousands separator. "
+            "Save the numbers without thousands separators, or with a decimal point."
+        )
+
+    def read(cell: Any, text: str) -> float | None:
+        if text in cells.GAPS or text.casefold() in cells.GAPS_AMONG_NUMBERS:
+            return math.nan
+        return cells.number(text, point or "." if isinstance(cell, str) else ".")
+
+    return [read(cell, text) for cell, text in zip(found, texts, strict=True)]
+
+
+def _categories(codes: Ints, texts: list[str], name: str, wanted: str | None, declared: bool) -> Decoded:
+    present = {text for text in texts if text not in cells.GAPS}
+    if all(text.casefold() in cells.YES_NO for text in present):
+        texts = [text.casefold() if text in present else text for text in texts]
+        present = {text.casefold() for text in present}
+    categories = sorted(present)
+    code_of = {text: code for code, text in enumerate(categories)}
+    values = _spread(codes, [code_of.get(text, math.nan) for text in texts])
+    reason = ""
+    if wanted is None and len(categories) > FEW_VALUES // 2:
+        rows = np.count_nonzero(values >= 0)
+        if len(categories) == rows:
+            reason = "a different text in every row, like an ID"
+        elif len(categories) > MAX_LEVELS or (len(categories) > rows / 2 and not declared):
+            reason = f"{len(categories)} different texts, like an ID or free text"
+    return Decoded(values, categories, reason)
