@@ -1,0 +1,107 @@
+"""Compare graphs whose nodes have names."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jointcausal.errors import InputError, suggestion
+from jointcausal.graph.equivalence import equivalence_class
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Mark = tuple[Hashable, Hashable]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`shd` counts the pairs whose edge differs. An arrowhead is right if the truth has the same one."""
+
+    shd: int
+    adjacency_precision: float
+    adjacency_recall: float
+    adjacency_f1: float
+    orientation_precision: float
+    orientation_recall: float
+    orientation_f1: float
+
+
+def compare(estimate: Any, truth: Any) -> Comparison:
+    """Structural Hamming distance, precision, recall and F1 of one equivalence class against another.
+
+    Each graph is a result, a labelled 0/1 matrix (row causes column; an undirected edge sets both cells), or
+    a networkx DiGraph. A DiGraph with no two-way arc is a DAG and stands for its CPDAG; the rest are taken as
+    they are. Only a DiGraph may leave out nodes that have no edges.
+    """
+    (found_nodes, found), (true_nodes, true) = _read(estimate), _read(truth)
+    for graph, nodes, others in (estimate, found_nodes, true_nodes), (truth, true_nodes, found_nodes):
+        missing = sorted(map(str, set(others) - set(nodes)))
+        if missing and not _is_networkx(graph):
+            hint = suggestion(missing[0], map(str, nodes))
+            raise InputError(f"Only one of the two graphs has the node {missing[0]!r}.{hint}")
+    return Comparison(
+        len(_pairs(found ^ true)),
+        *_precision_recall_f1(_pairs(found), _pairs(true)),
+        *_precision_recall_f1(_arrowheads(found), _arrowheads(true)),
+    )
+
+
+def shd(estimate: Any, truth: Any) -> int:
+    """The number of pairs whose edge differs between two equivalence classes, given as for `compare`."""
+    return compare(estimate, truth).shd
+
+
+def moralize(dag: "nx.DiGraph") -> "nx.Graph":
+    """The undirected graph that joins each node to its parents, and its parents to each other."""
+    import networkx as nx
+
+    return nx.moral_graph(dag)
+
+
+def _is_networkx(graph: Any) -> bool:
+    return hasattr(graph, "is_directed")
+
+
+def _read(graph: Any) -> tuple[list[Hashable], set[Mark]]:
+    """The nodes, and the cells of the matrix that are set."""
+    if _is_networkx(graph):
+        return list(graph), _networkx_marks(graph)
+    matrix = graph if hasattr(graph, "columns") else graph.matrix() if hasattr(graph, "matrix") else None
+    if matrix is None or not hasattr(matrix, "columns") or set(matrix.index) != set(matrix.columns):
+        raise InputError(
+            "A graph must be a result, a networkx DiGraph, or a DataFrame with the same names on its rows "
+            "and columns."
+        )
+    rows, columns = np.nonzero(matrix.to_numpy())
+    return list(matrix.columns), set(zip(matrix.index[rows], matrix.columns[columns], strict=True))
+
+
+def _networkx_marks(graph: "nx.DiGraph") -> set[Mark]:
+    import networkx as nx
+
+    marks = set((graph if graph.is_directed() else graph.to_directed()).edges())
+    if any((b, a) in marks for a, b in marks):
+        return marks
+    if graph.is_directed() and not nx.is_directed_acyclic_graph(graph):
+        cycle = " -> ".join(str(tail) for tail, *_ in nx.find_cycle(graph))
+        raise InputError(f"A graph with a cycle has no equivalence class: {cycle}.")
+    names = list(graph)
+    position = {name: index for index, name in enumerate(names)}
+    cpdag = equivalence_class(len(names), [(position[a], position[b]) for a, b in marks])
+    return marks | {(names[b], names[a]) for a, b in cpdag.edges[~cpdag.directed].tolist()}
+
+
+def _pairs(marks: set[Mark]) -> set[frozenset[Hashable]]:
+    return set(map(frozenset, marks))
+
+
+def _arrowheads(marks: set[Mark]) -> set[Mark]:
+    return {(a, b) for a, b in marks if (b, a) not in marks}
+
+
+def _precision_recall_f1(found: set[Any], true: set[Any]) -> tuple[float, float, float]:
+    hits = len(found & true)
+    f1 = 2 * hits / (len(found) + len(true)) if found or true else 1.0
+    return hits / max(len(found), 1), hits / max(len(true), 1), f1
