@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from jointcausal.arrays import Bools, Ints
 from jointcausal.stats.bits import Bits, lowest_bit, overlap, pack
-from jointcausal.stats.kernel import inner, lean
+from jointcausal.stats.kernel import inner, lean, lean_inline
 from jointcausal.table.model import Table
 
 GAP = 255
@@ -77,7 +77,7 @@ def stratify(codes: Codes, masks: Bits, mask: int, variables: Ints, count: int, 
     return groups if groups >= 0 else _refine_rows(codes, masks, mask, variables, count, strata)
 
 
-@lean
+@lean_inline
 def tabulate(codes: Codes, strata: Strata, stratum: int, y: int) -> int:
     """Fill `strata.table` for one stratum, and return how many cells (rows of that table) it has."""
     first, end = strata.first[stratum], strata.first[stratum + 1]

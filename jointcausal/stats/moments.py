@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.stats.kernel import lean
+from jointcausal.stats.kernel import inline, lean, lean_inline
 from jointcausal.table.model import Table
 
 COLLINEAR = 1e-9  # the residual variance, of a unit, below which a column adds nothing
@@ -83,7 +83,7 @@ def _expand(values: Floats, start: Ints, contrasts: dict[int, Floats]) -> Floats
     return expanded
 
 
-@lean
+@lean_inline
 def append_block(start: Ints, variable: int, columns: Ints, end: int) -> int:
     """Write a variable's columns at `columns[end:]`, and return the new end."""
     for column in range(start[variable], start[variable + 1]):
@@ -108,7 +108,7 @@ def factorise(covariance: Floats, columns: Ints, first: int, end: int, factor: F
     return log_determinant, rank
 
 
-@lean
+@lean_inline
 def dependence(
     covariance: Floats, columns: Ints, given: int, first: int, end: int, factor: Floats
 ) -> tuple[float, int]:
@@ -142,7 +142,7 @@ def dependence(
     return max(log_ratio + math.log(ratio), 0.0), rank
 
 
-@lean
+@inline
 def _solve_row(
     covariance: Floats, columns: Ints, i: int, first: int, end: int, factor: Floats, variance: float
 ) -> float:
@@ -157,7 +157,7 @@ def _solve_row(
     return variance
 
 
-@lean
+@inline
 def _set_pivot(factor: Floats, i: int, variance: float) -> bool:
     factor[i, i] = 1 / math.sqrt(variance) if variance > COLLINEAR else 0.0
     return variance > COLLINEAR

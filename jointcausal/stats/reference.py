@@ -1,0 +1,51 @@
+"""Passing a named tuple between kernels by address.
+
+numba spreads a tuple of arrays into one argument for each of their words. For the few dozen arrays of a search
+that is hundreds of arguments a call, which costs more than the work and dominates compilation.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
+
+
+class Reference(types.Type):
+    def __init__(self, target: Any) -> None:
+        self.target = target
+        super().__init__(f"Reference({target.instance_class.__name__})")
+
+    @property
+    def key(self) -> Any:
+        return self.target
+
+
+@register_model(Reference)
+class _Address(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Reference) -> None:
+        super().__init__(manager, kind, manager.lookup(kind.target).get_value_type().as_pointer())
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = Reference
+
+    def generic_resolve(self, kind: Reference, name: str) -> Any:
+        return kind.target[kind.target.fields.index(name)]
+
+
+@lower_getattr_generic(Reference)
+def _load_field(_context: Any, builder: Any, kind: Reference, address: Any, name: str) -> Any:
+    return builder.load(cgutils.gep_inbounds(builder, address, 0, kind.target.fields.index(name)))
+
+
+@intrinsic
+def refer(_: Any, fields: Any) -> Any:
+    """A stand-in with the same fields, valid until the calling `lean` kernel returns."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once_value(builder, arguments[0])
+
+    return Reference(fields)(fields), generate
