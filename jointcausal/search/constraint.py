@@ -1,0 +1,125 @@
+"""The methods that rest on tests alone: "pc-stable", "triangle" and "cn"."""
+
+import math
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from jointcausal.arrays import Floats, Ints
+from jointcausal.errors import ConvergenceWarning, InputError
+from jointcausal.graph import Pdag, orient
+from jointcausal.problem import Findings, Problem
+from jointcausal.search.skeleton import Skeleton, adjacency, distinct_pairs, search_skeleton
+from jointcausal.search.summary import tests_frame, weakest_tests
+from jointcausal.search.triples import best_separations, survey, triples
+from jointcausal.stats.batch import IndependenceTest, Log, join_logs
+from jointcausal.stats.calibration import chance_of_independence
+from jointcausal.stats.independence import independence_test
+
+_SURVEY_DEPTH, _SURVEY_CAP = 2, 10
+_COLLIDER_MARGIN = 1.0  # in log p: nearer than this, the sets with and without the middle are a tie
+_MOST_PAIRS = 20_000  # absent ones that the findings describe
+
+
+def pc_stable(problem: Problem) -> Findings:
+    return _discover(problem, "pc-stable", problem.moral_graph)
+
+
+def triangle(problem: Problem) -> Findings:
+    return _discover(problem, "triangle", moral_graph_of(problem))
+
+
+def connected_neighbours(problem: Problem) -> Findings:
+    return _discover(problem, "cn", moral_graph_of(problem))
+
+
+def moral_graph_of(problem: Problem) -> Ints:
+    """The user's moral graph, or else MGM's."""
+    if problem.moral_graph is not None:
+        return problem.moral_graph
+    from jointcausal.search.mgm import moral_graph
+
+    problem.progress("fitting the moral graph")
+    return moral_graph(problem.table, threads=problem.threads)
+
+
+def find_skeleton(
+    problem: Problem, test: IndependenceTest, moral: Ints | None, method: str, prune: bool
+) -> Skeleton:
+    """Search with the problem's settings, and warn of edges whose conditioning sets were not all tried."""
+    problem.progress("testing pairs")
+    skeleton = search_skeleton(
+        test,
+        problem.table.size,
+        moral,
+        method,
+        alpha=problem.alpha,
+        max_depth=problem.max_depth,
+        prune=prune,
+        required=problem.constraints.required,
+    )
+    if skeleton.cut.any():
+        busiest = problem.table.names[np.bincount(skeleton.pairs[skeleton.cut].ravel()).argmax()]
+        warnings.warn(
+            f"{skeleton.cut.sum()} edges, most of them at column {busiest!r}, have too many conditioning sets to "
+            "try, and were tested given the strongest neighbours only. Set max_depth, or use method='joint'.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return skeleton
+
+
+def _discover(problem: Problem, method: str, moral: Ints | None) -> Findings:
+    prune = problem.options.get("prune", False)
+    if not isinstance(prune, bool):
+        raise InputError(f"prune must be True or False, not {prune!r}.")
+    size, constraints = problem.table.size, problem.constraints
+    test = independence_test(problem.table, problem.test, problem.threads)
+    skeleton = find_skeleton(problem, test, moral, method, prune)
+    searched = test.count
+
+    # A forbidden pair was tested like any other, so it makes a collider only if it really came apart.
+    problem.progress("directing edges")
+    a, b = skeleton.pairs.T
+    allowed = skeleton.kept & ~(constraints.forbidden[a, b] & constraints.forbidden[b, a])
+    edges, log_p = skeleton.pairs[allowed], skeleton.log_p[allowed]
+    paths = triples(size, edges)
+    ends = distinct_pairs(size, paths[:, ::2])
+    depth = _SURVEY_DEPTH if problem.max_depth is None else min(problem.max_depth, _SURVEY_DEPTH)
+    logs = [skeleton.log, survey(test, size, ends, edges, log_p, depth, _SURVEY_CAP)]
+    if not callable(problem.test):  # an edge in no triangle has had no test to give it a confidence
+        logs.append(survey(test, size, edges[np.isinf(log_p)], edges, log_p, min(depth, 1), 1))
+    log = join_logs(logs)
+    given_middle, without = best_separations(size, paths, log)
+    colliders, strengths = _colliders(log, given_middle, without, problem.alpha)
+    graph, dag = orient(size, edges, paths[colliders], strengths, constraints.forbidden, constraints.required)
+
+    pairs, deciding = _describe_pairs(problem, graph, log)
+    tests = tests_frame(log, deciding, given_middle[colliders], without[colliders])
+    report = {"test": test.name, "tests": test.count, "skeleton_tests": searched}
+    return Findings(graph, dag, pairs, tests, report=report)
+
+
+def _colliders(log: Log, given_middle: Ints, without: Ints, alpha: float) -> tuple[Ints, Floats]:
+    """The triples whose ends come apart, and more clearly without the middle than with it; and by how much."""
+    log_p = np.append(log.log_p, -np.inf)
+    inside, outside = log_p[given_middle], log_p[without]
+    chosen = np.flatnonzero((outside > math.log(alpha)) & (outside > inside + _COLLIDER_MARGIN))
+    return chosen, (np.exp(outside[chosen]) - np.exp(inside[chosen])).round(9)
+
+
+def _describe_pairs(problem: Problem, graph: Pdag, log: Log) -> tuple[pd.DataFrame, Ints]:
+    """The `pairs` frame for the edges and the nearest of the other tested pairs, and their weakest tests."""
+    size, (tested, weakest) = graph.size, weakest_tests(graph.size, log)
+    nearest = np.argsort(log.log_p[weakest], kind="stable")[: _MOST_PAIRS + len(graph.edges)]
+    pairs = distinct_pairs(size, graph.edges, tested[nearest])
+    a, b = pairs.T
+    confidence = np.ones(len(pairs))
+    at = np.searchsorted(a * size + b, tested[nearest] @ [size, 1])
+    confidence[at] -= chance_of_independence(log.log_p[weakest[nearest]], problem.alpha)
+    forbidden = problem.constraints.forbidden
+    confidence[forbidden[a, b] & forbidden[b, a]] = 0
+    confidence[adjacency(size, problem.constraints.required)[a, b]] = 1
+    frame = {"a": a, "b": b, "confidence": confidence, "forward": np.nan, "backward": np.nan, "gain": np.nan}
+    return pd.DataFrame(frame), weakest[nearest]
