@@ -9,11 +9,12 @@
 Programs that are symmetric in two variables give them the same value, up to rounding error.
 """
 
+from jointcausal.psl.conflict import UnsatisfiableError
 from jointcausal.psl.facts import Predicate
 from jointcausal.psl.grounder import TooLargeError, ground, wanted_atoms
 from jointcausal.psl.parser import parse
 from jointcausal.psl.program import GroundProgram
-from jointcausal.psl.solution import Solution, UnsatisfiableError
+from jointcausal.psl.solution import Solution
 from jointcausal.psl.solver import SOLVERS, solve
 from jointcausal.psl.syntax import Atom, Rule, RuleError
 

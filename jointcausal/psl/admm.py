@@ -1,71 +1,108 @@
-"""Consensus ADMM."""
+"""Consensus ADMM in rounds. Between rounds the point is measured, and the step sizes are adapted to it."""
 
+import math
 import time
 
 import numpy as np
 
-from jointcausal.psl.kernels import iterate
-from jointcausal.psl.program import GroundProgram, row_sums
-from jointcausal.psl.solution import Pull, Solution, unsatisfiable
+from jointcausal.psl import kernels
+from jointcausal.psl.conflict import unsatisfiable
+from jointcausal.psl.kernels import CURVATURE, FORCE, LIGHTEST, SLOPE, TYPICAL
+from jointcausal.psl.program import SLACK, GroundProgram
+from jointcausal.psl.solution import Pull, Solution
+
+_ROUND_WORK = 2e8  # potentials visited in one call of a kernel, so that Ctrl-C is heard within seconds
 
 
 def minimise(
     program: GroundProgram, pull: Pull, start: Solution | None, tolerance: float, limit: int, deadline: float
 ) -> Solution:
-    p = program
-    hard, squared = p.hard, p.squared & (p.weight > 0)
-    cap = np.where(squared, np.inf, p.weight)
-    give = np.where(squared, 0.5 / np.where(squared, p.weight, 1), 0)
-    soft = p.weight[~hard & (p.weight > 0)]
-    unit = soft.mean() if len(soft) else 1.0
-    base = np.where(hard | (p.weight == 0), unit, p.weight)
-    norms = np.maximum(row_sums(p.indptr, p.coefficient**2), 1e-12)
-    degree = np.bincount(p.variable, base[p.owner], p.size) + 1e-6 * unit
-    values = np.zeros(p.size) if start is None else start.values.copy()
-    force = np.zeros(len(p)) if start is None else start.forces.copy()
-    step, total = 1.0, 0
+    state = _State(program, pull, start)
+    state.survey()
     while True:
-        sigma = step * base / norms
-        rows = np.column_stack([p.constant, sigma, 1 / (1 + sigma * give), cap, force, force])
-        state = np.column_stack([step * degree, -pull.rho * pull.centre, pull.rho, values, values, values])
-        push = np.bincount(p.variable, p.coefficient * force[p.owner], p.size).astype(float)
-        count = min(50 + total // 4, limit - total)
-        primal, dual, _ = iterate(
-            p.indptr, p.variable, p.coefficient, rows, state, values.copy(), push, force, 0, count
+        state.run_round(limit)
+        objective, gap, violation, unavoidable = state.survey()
+        if unavoidable > SLACK:
+            raise unsatisfiable(program, np.flatnonzero(program.hard & (state.force > 0)))
+        cost = objective + pull.rho @ (state.values - pull.centre) ** 2 / 2
+        converged = bool(
+            gap <= tolerance * (cost + state.negligible)
+            and violation <= tolerance
+            and state.dual <= 100 * tolerance
         )
-        total += count
-        values = state[:, 5].copy()
-        distances = p.distances(values)
-        force = np.where(
-            np.diff(p.indptr) == 0, np.where(squared, 2 * distances, 1) * np.where(hard, 0, p.weight), force
-        )
-        objective = p.objective(values)
-        push = np.bincount(p.variable, p.coefficient * force[p.owner], p.size)
-        best = np.where(
-            pull.rho > 0, np.clip(pull.centre - push / np.maximum(pull.rho, 1e-300), 0, 1), push < 0
-        )
-        bound = (
-            force @ (p.constant - 0.5 * give * force) + push @ best + pull.rho @ (best - pull.centre) ** 2 / 2
-        )
-        cost = objective + pull.rho @ (values - pull.centre) ** 2 / 2
-        violation = distances[hard].max(initial=0)
-        converged = abs(cost - bound) <= tolerance * (cost + 1e-3 * unit) and violation <= tolerance
-        if converged or total >= limit or time.monotonic() > deadline:
+        if converged or state.iterations >= limit or time.monotonic() > deadline:
             return Solution(
-                values,
-                force,
-                objective,
-                abs(cost - bound),
-                violation,
-                dual**0.5,
-                primal**0.5,
-                total,
-                bool(converged),
+                values=state.values,
+                forces=state.force,
+                objective=objective,
+                gap=gap,
+                violation=violation,
+                primal_residual=state.primal,
+                dual_residual=state.dual,
+                iterations=state.iterations,
+                converged=converged,
+                step_size=state.step,
             )
-        ray = np.where(hard, force, 0)
-        if (
-            ray @ p.constant
-            + np.minimum(np.bincount(p.variable, p.coefficient * ray[p.owner], p.size), 0).sum()
-            > 1e-7 * ray.sum()
-        ):
-            raise unsatisfiable(p, np.flatnonzero(ray > 0))
+
+
+class _State:
+    """The arrays of one run. See `kernels` for their layout."""
+
+    def __init__(self, program: GroundProgram, pull: Pull, start: Solution | None) -> None:
+        count, size = len(program), program.size
+        self.terms = (program.indptr.view(np.uint64), program.variable.view(np.uint32), program.coefficient)
+        self.hinges = (program.constant, program.weight, program.squared)
+        self.heat = np.zeros(count, np.float32)
+        self.nodes = np.zeros((size, kernels.COLUMNS))
+        self._set_own_costs(pull)
+        self.values, self.force, self.step = np.zeros(size), np.zeros(count), 2.0
+        if start is not None:
+            self.values[:] = start.values
+            self.force[:] = np.minimum(start.forces, np.where(program.squared, np.inf, program.weight))
+            self.step = min(max(start.step_size, 0.5), 20.0)
+        self.iterations, self.primal, self.dual = 0, math.inf, math.inf
+        self.excess, self.scratch = np.empty(count), np.empty((2, size))
+        # Room for every potential, of which only the pages that get used take up memory.
+        self.working, self.rows = np.empty(count, np.int64), np.empty((count, kernels.COLUMNS))
+        self.packed = (
+            np.empty_like(self.terms[0]),
+            np.empty_like(self.terms[1]),
+            np.empty_like(self.terms[2]),
+        )
+
+    def _set_own_costs(self, pull: Pull) -> None:
+        nodes = self.nodes
+        nodes[:, SLOPE], nodes[:, CURVATURE], nodes[:, LIGHTEST] = -pull.rho * pull.centre, pull.rho, np.inf
+        kernels.fold(self.terms, self.hinges, nodes, self.heat)
+        heaviest = nodes[:, TYPICAL].max(initial=0)
+        typical = np.maximum(np.minimum(nodes[:, TYPICAL], 20 * nodes[:, LIGHTEST]), pull.rho / 4)
+        lightest = typical[typical > 0].min() if typical.any() else 1.0
+        nodes[:, TYPICAL] = np.maximum(typical, lightest)
+        self.negligible = 1e-3 * lightest + 1e-7 * heaviest  # gives a relative gap meaning when the cost is 0
+
+    def survey(self) -> tuple[float, float, float, float]:
+        return kernels.survey(
+            self.terms, self.hinges, self.nodes, self.heat, self.values, self.force, self.excess, self.scratch
+        )
+
+    def run_round(self, limit: int) -> None:
+        count = kernels.arrange(
+            self.terms,
+            self.hinges,
+            self.nodes,
+            self.heat,
+            self.force,
+            self.excess,
+            self.step,
+            self.working,
+            self.packed,
+            self.rows,
+        )
+        affordable = 30 + _ROUND_WORK / (1 + count + len(self.values))
+        most = int(min(16 + 0.3 * self.iterations, affordable, limit - self.iterations))
+        done, self.primal, self.dual, imbalance = kernels.iterate(
+            self.packed, self.rows[:count], self.nodes, self.values, self.scratch, most
+        )
+        self.force[self.working[:count]] = self.rows[:count, FORCE]
+        self.iterations += done
+        self.step = min(max(self.step * min(max(imbalance**0.5, 0.25), 4.0), 1e-3), 1e4)

@@ -227,5 +227,5 @@ def _check_shape(predicate: Predicate) -> None:
             raise InputError(f"{name}: {role} must be a DataFrame, not {type(frame).__name__}")
         if frame is not None and not arity <= frame.shape[1] <= arity + 1:
             raise InputError(
-                f"{name}: {role} has {frame.shape[1]} columns; expected {arity} of arguments and perhaps a value"
+                f"{name}: {role} has {frame.shape[1]} columns, not {arity} arguments and perhaps a value"
             )

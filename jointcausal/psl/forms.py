@@ -144,7 +144,8 @@ def _check_clause(rule: Rule) -> None:
     advice = "it must occur in a plain atom of the body or a negated atom of the head"
     if len(rule.terms) == 1:
         advice += ", and a prior in favour of an atom is written as `weight: Name(X) = 1`"
-    for leaf in (*rule.terms, *rule.conditions):
+    literals: tuple[Atom | Comparison, ...] = (*rule.terms, *rule.conditions)
+    for leaf in literals:
         _check_bound(leaf, bound, advice)
 
 

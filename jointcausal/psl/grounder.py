@@ -111,7 +111,8 @@ def _queries(rules: Sequence[Rule], database: Database) -> list[Query]:
         worst = memory.argmax()
         raise TooLargeError(
             f"the rules would ground to about {potentials.sum():,.0f} potentials and need "
-            f"{memory.sum() / 1e9:,.0f} GB, past the limit of {MAX_BYTES / 1e9:.0f} GB. The largest is {rules[worst]}."
+            f"{memory.sum() / 1e9:,.0f} GB, past the limit of {MAX_BYTES / 1e9:.0f} GB. "
+            f"The largest is {rules[worst]}."
         )
     if work.sum() > MAX_WORK:
         raise TooLargeError(

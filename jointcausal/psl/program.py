@@ -1,9 +1,8 @@
 """A ground program: hinge-loss potentials in flat arrays, each traceable to its rule and constants."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,7 +37,6 @@ class GroundProgram:
     grounding: np.ndarray  # rows in the rule's entry of `substitutions`
     substitutions: Sequence[np.ndarray]  # for each rule, positions in `constants` by grounding and variable
     constants: Sequence[str]
-    prepared: dict[str, Any] = field(default_factory=dict, init=False)  # what solvers keep between calls
 
     def __len__(self) -> int:
         return len(self.constant)
@@ -70,8 +68,15 @@ class GroundProgram:
 
     def impossible(self) -> np.ndarray:
         """The hard potentials that no values can satisfy, even when taken alone."""
-        least = self.constant + row_sums(self.indptr, np.minimum(self.coefficient, 0))
-        return np.flatnonzero(self.hard & (least > SLACK))
+        return self._impossible
+
+    @cached_property
+    def _impossible(self) -> np.ndarray:
+        suspects = np.flatnonzero(self.hard & (self.constant > SLACK))
+        indptr, terms = select_rows(self.indptr, suspects)
+        return suspects[
+            self.constant[suspects] + row_sums(indptr, np.minimum(self.coefficient[terms], 0)) > SLACK
+        ]
 
     def subset(self, potentials: ArrayLike) -> "GroundProgram":
         """The program of some potentials, given as positions or a mask, over the same variables."""

@@ -4,11 +4,11 @@ import math
 import warnings
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from jointcausal.errors import ConvergenceWarning, InputError
+from jointcausal.psl.conflict import unsatisfiable
 from jointcausal.psl.program import GroundProgram
-from jointcausal.psl.solution import Pull, Solution, unsatisfiable
+from jointcausal.psl.solution import Pull, Solution
 
 SOLVERS = ("admm", "osqp")
 
@@ -17,11 +17,11 @@ def solve(
     program: GroundProgram,
     solver: str = "admm",
     *,
-    rho: ArrayLike = 0.0,
-    centre: ArrayLike = 0.0,
+    rho: float | np.ndarray = 0.0,
+    centre: float | np.ndarray = 0.0,
     start: Solution | None = None,
-    tolerance: float = 1e-5,
-    max_iterations: int = 50_000,
+    tolerance: float = 1e-6,
+    max_iterations: int = 100_000,
     deadline: float = math.inf,
     warn: bool = True,
 ) -> Solution:
@@ -40,10 +40,8 @@ def solve(
         raise InputError(f"unknown solver {solver!r}; choose from {', '.join(SOLVERS)}")
     if not (tolerance > 0 and max_iterations >= 1):
         raise InputError("the tolerance and the number of iterations must be positive")
-    if "possible" not in program.prepared:
-        if len(impossible := program.impossible()):
-            raise unsatisfiable(program, impossible[:1])
-        program.prepared["possible"] = True
+    if len(program.impossible()):
+        raise unsatisfiable(program, program.impossible()[:1])
     pull = Pull(np.zeros(program.size) + rho, np.zeros(program.size) + centre)
     if solver == "admm":
         from jointcausal.psl.admm import minimise
@@ -53,8 +51,8 @@ def solve(
     if warn and not solution.converged:
         warnings.warn(
             f"the {solver} solver stopped early, after {solution.iterations} iterations: the objective "
-            f"{solution.objective:.6g} may be {solution.gap:.2g} above the least, and hard rules are violated "
-            f"by up to {solution.violation:.2g}",
+            f"{solution.objective:.6g} may be {solution.gap:.2g} above the least, and hard rules are "
+            f"violated by up to {solution.violation:.2g}",
             ConvergenceWarning,
             stacklevel=2,
         )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 from jointcausal.psl.syntax import Place
@@ -54,8 +55,7 @@ def tokenize(text: str, source: str) -> list[Token]:
 def one_line(tokens: list[Token]) -> str:
     """The tokens as they were written, with one space for each run of blanks and comments."""
     return tokens[0].text + "".join(
-        " " * (token.start > previous.end) + token.text
-        for previous, token in zip(tokens, tokens[1:], strict=False)
+        " " * (token.start > previous.end) + token.text for previous, token in pairwise(tokens)
     )
 
 
@@ -76,7 +76,7 @@ def template(rule_text: str, positions: Mapping[str, int]) -> str:
     """A format string for a rule's text, with a numbered field for each of the given variables."""
     tokens = tokenize(rule_text, "")
     pieces, end = [], 0
-    for token, following in zip(tokens, tokens[1:], strict=False):
+    for token, following in pairwise(tokens):
         word = token.text.replace("{", "{{").replace("}", "}}")
         if token.kind == "name" and word in positions and following.kind != "(":
             word = f"{{{positions[word]}}}"
