@@ -2,6 +2,7 @@
 
 import typer
 
+from jointcausal.cli.rules import rules
 from jointcausal.cli.terminal import plain_messages
 
 app = typer.Typer(
@@ -10,6 +11,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(rules)
 
 
 @app.callback()

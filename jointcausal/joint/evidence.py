@@ -1,0 +1,91 @@
+"""From a log of tests to calibrated facts: Independent, Separated and InSepSet."""
+
+import numpy as np
+import pandas as pd
+
+from jointcausal.arrays import Floats, Ints
+from jointcausal.joint.program import Atoms
+from jointcausal.search.skeleton import distinct_pairs
+from jointcausal.search.summary import tests_frame, weakest_tests
+from jointcausal.search.triples import best_separations, survey, triples
+from jointcausal.stats.batch import IndependenceTest, Log, join_logs
+from jointcausal.stats.calibration import chance_of_independence
+
+
+class Evidence:
+    """What the tests say so far. It starts from a search's log, and grows as `examine` is asked about new pairs.
+
+    `depth` and `cap` bound those further tests, as in `survey`.
+    """
+
+    def __init__(
+        self,
+        test: IndependenceTest,
+        size: int,
+        alpha: float,
+        log: Log | None = None,
+        depth: int = 2,
+        cap: int = 10,
+    ) -> None:
+        self.test, self.size, self.alpha, self.depth, self.cap = test, size, alpha, depth, cap
+        self.log = join_logs([]) if log is None else log
+        self._examined = np.zeros((size, size), np.bool_)
+        self._index()
+
+    def facts(self, pairs: Ints, edges: Ints) -> dict[str, Atoms]:
+        """Independent for the candidate `pairs`; Separated and InSepSet for the unshielded triples of `edges`.
+
+        `edges` is the present guess at the skeleton, which also supplies the conditioning sets. The ends of its
+        triples are tested here, and so is any candidate that has had no test. Pairs have the smaller position first.
+        """
+        paths = triples(self.size, edges)
+        ends = distinct_pairs(self.size, paths[:, ::2])
+        self.examine(distinct_pairs(self.size, ends, pairs[self._weakest(pairs) < 0]), edges)
+        return {"Independent": Atoms(pairs, self.independence(pairs)), **self.separations(paths)}
+
+    def examine(self, pairs: Ints, edges: Ints) -> None:
+        """Survey those of `pairs` that have not been surveyed yet, given their neighbours in `edges`."""
+        pairs = pairs[~self._examined[pairs[:, 0], pairs[:, 1]]]
+        if len(pairs):
+            self._examined[pairs[:, 0], pairs[:, 1]] = True
+            strength = np.fmax(self._log_p[self._weakest(edges)], -np.inf)
+            self.add(survey(self.test, self.size, pairs, edges, strength, self.depth, self.cap))
+
+    def add(self, log: Log) -> None:
+        self.log = join_logs([self.log, log])
+        self._index()
+
+    def independence(self, pairs: Ints) -> Floats:
+        """The probability that each pair can be separated, from its weakest test; 0.5 if nothing is known."""
+        return chance_of_independence(self._log_p[self._weakest(pairs)], self.alpha)
+
+    def separations(self, paths: Ints) -> dict[str, Atoms]:
+        """Separated and InSepSet for `triples`. Ends that no test could judge are not separated."""
+        ends = distinct_pairs(self.size, paths[:, ::2])
+        ends = ends[~np.isnan(self._log_p[self._weakest(ends)])]
+        inside, outside = (self._log_p[at] for at in best_separations(self.size, paths, self.log))
+        share = 0.5 + 0.5 * np.tanh(np.nan_to_num(inside - outside) / 2)
+        return {
+            "Separated": Atoms(ends, self.independence(ends)),
+            "InSepSet": Atoms(paths[:, [1, 0, 2]], share),
+        }
+
+    def deciding_tests(self, pairs: Ints, arcs: Ints) -> pd.DataFrame:
+        """`Findings.tests`: each pair's weakest, and for each collider of a DAG the best with and without it."""
+        paths = triples(self.size, arcs)
+        keys = arcs @ [self.size, 1]
+        into = np.isin(paths @ [self.size, 1, 0], keys) & np.isin(paths @ [0, 1, self.size], keys)
+        return tests_frame(
+            self.log, self._weakest(pairs), *best_separations(self.size, paths[into], self.log)
+        )
+
+    def _index(self) -> None:
+        tested, weakest = weakest_tests(self.size, self.log)
+        self._keys = np.append(tested @ [self.size, 1], self.size**2)
+        self._positions = np.append(weakest, -1)
+        self._log_p = np.append(self.log.log_p, np.nan)  # so that position -1 is no evidence
+
+    def _weakest(self, pairs: Ints) -> Ints:
+        keys = pairs @ [self.size, 1]
+        at = np.searchsorted(self._keys, keys)
+        return np.where(self._keys[at] == keys, self._positions[at], -1)

@@ -1,0 +1,62 @@
+"""The last steps that "pc-psl" and "cn-psl" share: ground, solve, round, and gather the findings."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from jointcausal.arrays import Ints
+from jointcausal.errors import InputError, suggestion
+from jointcausal.joint.evidence import Evidence
+from jointcausal.joint.program import Atoms, ground_rules
+from jointcausal.joint.rounding import round_graph
+from jointcausal.joint.rulebook import Rulebook
+from jointcausal.problem import Findings, Problem
+from jointcausal.psl import solve
+
+
+def choice(problem: Problem, option: str, choices: tuple[str, ...]) -> str:
+    """The value of an option that is one of a few words, the first by default."""
+    chosen = problem.options.get(option, choices[0])
+    if not isinstance(chosen, str) or chosen not in choices:
+        listed = " or ".join(map(repr, choices))
+        raise InputError(f"{option} must be {listed}, not {chosen!r}.{suggestion(str(chosen), choices)}")
+    return chosen
+
+
+def infer(
+    book: Rulebook,
+    pairs: Ints,
+    evidence: Evidence,
+    facts: Mapping[str, Atoms],
+    solver: str,
+    thresholds: tuple[float, float],
+) -> Findings:
+    problem = book.problem
+    problem.progress("grounding the rules")
+    causal = ground_rules(book, pairs, facts)
+    problem.progress("solving")
+    solution = solve(causal.program, solver, deadline=problem.deadline)
+    values = solution.values.clip(0, 1)
+    graph, dag = round_graph(causal, values, *thresholds)
+
+    adjacent, forward, backward = values.reshape(3, -1)
+    measures = {"confidence": adjacent, "forward": forward, "backward": backward, "gain": np.nan}
+    report: dict[str, float | int | str | bool] = {
+        "test": evidence.test.name,
+        "tests": evidence.test.count,
+        "candidates": len(pairs),
+        "potentials": len(causal.program),
+        "solver": solver,
+    }
+    for name in ("objective", "iterations", "converged", "primal_residual", "dual_residual"):
+        report[name] = np.asarray(getattr(solution, name)).item()
+    return Findings(
+        graph,
+        dag,
+        pd.DataFrame({"a": pairs[:, 0], "b": pairs[:, 1], **measures}),
+        evidence.deciding_tests(pairs, dag),
+        causal.pulls(solution.forces),
+        causal.values(values),
+        report,
+    )

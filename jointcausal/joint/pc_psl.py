@@ -1,0 +1,88 @@
+"""PC-PSL (Sridhar and Getoor): every pair is tested given every small set, and the p-values are the facts."""
+
+import math
+
+import numpy as np
+
+from jointcausal.arrays import Ints
+from jointcausal.errors import InputError
+from jointcausal.joint.evidence import Evidence
+from jointcausal.joint.inference import choice, infer
+from jointcausal.joint.program import Atoms, candidates
+from jointcausal.joint.rulebook import read_rules
+from jointcausal.problem import Findings, Problem
+from jointcausal.psl import SOLVERS, TooLargeError
+from jointcausal.search.levels import Level, new_proposer
+from jointcausal.search.triples import triples
+from jointcausal.stats.batch import Log, join_logs
+from jointcausal.stats.independence import independence_test
+
+THRESHOLDS = 0.5, 0.05  # on Adj, and on the lead of one direction over the other
+_DEPTH = 3
+_MOST_TESTS, _MOST_COLUMNS = 2_000_000, 45
+_ADVICE = "method='cn-psl' reads only the tests that matter, and copes with thousands of columns."
+
+
+def pc_psl(problem: Problem) -> Findings:
+    size, solver = problem.table.size, choice(problem, "solver", SOLVERS)
+    book = read_rules(problem, "pc-psl")
+    depth = min(_DEPTH if problem.max_depth is None else problem.max_depth, max(size - 2, 0))
+    _refuse_if_too_large(size, depth)
+
+    problem.progress("testing pairs")
+    paper_test = "g2" if problem.table.levels.all() else None
+    test = independence_test(
+        problem.table, paper_test if problem.test is None else problem.test, problem.threads
+    )
+    pairs = np.column_stack(np.triu_indices(size, 1))
+    everyone, chosen = new_proposer(size, pairs, np.zeros(len(pairs))), np.arange(len(pairs))
+    levels = (Level(test, everyone, pairs, chosen, members, _MOST_TESTS) for members in range(depth + 1))
+    log = join_logs([log for level in levels for _, log, _ in level.run()])
+
+    evidence = Evidence(test, size, problem.alpha, log)
+    log, paths = log.take(log.dof > 0), triples(size, pairs, shields=pairs[:0])
+    facts = {
+        "Independent": _p_values(problem.table.names, log),
+        "Separated": evidence.separations(paths)["Separated"],
+        "InSepSet": _shares(size, paths, log),
+    }
+    judged = facts["Separated"].arguments  # columns never seen to vary together give no reason for an edge
+    try:
+        return infer(book, candidates(book, judged), evidence, facts, solver, THRESHOLDS)
+    except TooLargeError as error:
+        raise InputError(f"{error} {_ADVICE}") from None
+
+
+def _refuse_if_too_large(size: int, depth: int) -> None:
+    tests = math.comb(size, 2) * sum(math.comb(max(size - 2, 0), members) for members in range(depth + 1))
+    if tests > _MOST_TESTS or size > _MOST_COLUMNS:
+        raise InputError(
+            f"pc-psl on {size} columns would run {tests:,} tests and ground about "
+            f"{2 * tests + math.perm(size, 4) // 2:,} rules. Its limits are {_MOST_TESTS:,} tests, which a "
+            f"lower max_depth helps with, and {_MOST_COLUMNS} columns. {_ADVICE}"
+        )
+
+
+def _p_values(names: tuple[str, ...], log: Log) -> Atoms:
+    """Independent(A, B, S) in both orders, with S spelt as {x, y}."""
+    given = np.sort(log.queries[:, 2:], axis=1)
+    keys = np.where(given >= 0, 1 << given.clip(0).astype(np.int64), 0).sum(axis=1)
+    _, first, sets = np.unique(keys, return_index=True, return_inverse=True)
+    # A comma in a name is doubled, so that different sets are never spelt alike.
+    spelt = [name.replace(",", ",,") for name in names]
+    labels = ["{" + ", ".join(spelt[at] for at in row if at >= 0) + "}" for row in given[first].tolist()]
+    arguments = np.column_stack([log.queries[:, :2], sets])
+    return Atoms(np.vstack([arguments, arguments[:, [1, 0, 2]]]), np.tile(log.p_value, 2), labels)
+
+
+def _shares(size: int, paths: Ints, log: Log) -> Atoms:
+    """InSepSet(B, A, C): of the summed p-values of A and C, the share from sets that hold B."""
+    pair, p_value = log.queries[:, :2] @ [size, 1], log.p_value + 1e-300
+    holding = np.zeros(size**3)
+    for members in log.queries[:, 2:].T:
+        holding += np.bincount(pair * size + members.clip(0), p_value * (members >= 0), size**3)
+    ends = paths @ [size, 0, 1]
+    total = np.bincount(pair, p_value, size**2)[ends]
+    return Atoms(
+        paths[:, [1, 0, 2]], np.minimum(holding[ends * size + paths[:, 1]] / np.maximum(total, 1e-300), 1)
+    )

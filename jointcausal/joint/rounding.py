@@ -1,0 +1,122 @@
+"""From inferred values in [0, 1] to a graph that has no cycle, extends to a DAG and meets the hard rules."""
+
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+
+import numpy as np
+
+from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal.errors import InputError
+from jointcausal.graph import Pdag, Reason, equivalence_class, orient
+from jointcausal.joint.program import CausalProgram
+from jointcausal.psl import GroundProgram
+
+_TOLERANCE = 1e-6
+_REPAIR_NODES, _REPAIR_ROUNDS, _SHOWN = 2000, 200, 5
+
+
+def round_graph(causal: CausalProgram, values: Floats, adjacent: float, margin: float) -> tuple[Pdag, Ints]:
+    """The class and one of its DAGs.
+
+    A pair is an edge if Adj exceeds `adjacent`. Where one direction leads the other by over `margin` it is
+    taken, the clearest first, unless it closes a cycle. An arc stays directed if the DAG's colliders, the
+    knowledge or a user's rule call for it.
+    """
+    size, constraints = causal.book.problem.table.size, causal.book.problem.constraints
+    adj, forward, backward = values.reshape(3, -1)
+    lead, present = (forward - backward).round(4), adj > adjacent
+    clear = np.flatnonzero(present & (np.abs(lead) > margin))
+    arcs = np.where(lead[clear, None] > 0, causal.pairs[clear], causal.pairs[clear, ::-1])
+    proposals = np.column_stack([arcs, np.full(len(arcs), -1)])
+    knowledge = constraints.forbidden, constraints.required
+    dag = orient(size, causal.pairs[present], proposals, np.abs(lead[clear]), *knowledge)[1]
+
+    hard = causal.program.subset(causal.program.hard)
+    if (hard.distances(causal.assignment(dag)) > _TOLERANCE).any():
+        dag = _repair(causal, hard, dag, values)
+    reasons = np.where(held_by_rules(causal, dag), Reason.RULE, 0)
+    known = (
+        np.isin(dag @ [size, 1], constraints.required @ [size, 1])
+        | constraints.forbidden[dag[:, 1], dag[:, 0]]
+    )
+    reasons[known] = Reason.KNOWLEDGE
+    return equivalence_class(size, dag, reasons), dag
+
+
+def held_by_rules(causal: CausalProgram, dag: Ints) -> Bools:
+    """For each arc, whether reversing it alone would cost more by the user's rules, or break a hard one."""
+    program = causal.program.subset(np.array(causal.book.by_user)[causal.program.rule])
+    count, state = len(causal.pairs), causal.assignment(dag)
+    if not len(program) or not len(dag):
+        return np.zeros(len(dag), np.bool_)
+    level = program.constant + np.bincount(
+        program.owner, program.coefficient * state[program.variable], len(program)
+    )
+    step = program.coefficient * (state.reshape(3, -1)[[0, 2, 1]].ravel() - state)[program.variable]
+    cells, cell = np.unique(program.owner * count + program.variable % count, return_inverse=True)
+    potential, pair = np.divmod(cells, count)
+    power, weight = 1 + program.squared[potential], np.minimum(program.weight[potential], 1e9)
+    before, after = (
+        np.maximum(level[potential] + shift, 0) ** power for shift in (0, np.bincount(cell, step))
+    )
+    costly = causal.pairs[np.bincount(pair, weight * (after - before), count) > _TOLERANCE]
+    keys = [causal.book.problem.table.size, 1]
+    return np.isin(np.sort(dag, axis=1) @ keys, costly @ keys)
+
+
+def _repair(causal: CausalProgram, hard: GroundProgram, dag: Ints, values: Floats) -> Ints:
+    """The DAG that meets the hard rules and is nearest to `dag` and the values, by integer programming."""
+    from scipy import sparse
+    from scipy.optimize import Bounds, LinearConstraint, milp
+
+    count, state = len(causal.pairs), causal.assignment(dag)
+    arcs, unit = np.vstack([causal.pairs, causal.pairs[:, ::-1]]), sparse.eye_array(count)
+    rules = sparse.csr_array((hard.coefficient, hard.variable, hard.indptr), (len(hard), hard.size))
+    constraints = [
+        LinearConstraint(rules, ub=-hard.constant + _TOLERANCE / 2),
+        LinearConstraint(sparse.hstack([unit, -unit, -unit]), 0, 0),  # an edge has one direction
+    ]
+    cost = (1 - 2 * state) * (1.1 - np.abs(values - state))  # the less sure a value, the cheaper to change
+    verdict = "No graph was found that meets"
+    for _ in range(_REPAIR_ROUNDS):
+        found = milp(
+            cost,
+            constraints=constraints,
+            integrality=1,
+            bounds=Bounds(0, 1),
+            options={"node_limit": _REPAIR_NODES},
+        )
+        if found.x is None:
+            verdict = "No acyclic graph on the candidate pairs can meet" if found.status == 2 else verdict
+            break
+        chosen = np.flatnonzero(found.x[count:] > 0.5)
+        cycles = _cycles(arcs, chosen)
+        if not cycles:
+            return arcs[chosen]
+        for cycle in cycles:
+            row = np.bincount(count + np.array(cycle), minlength=hard.size)
+            constraints.append(LinearConstraint(sparse.csr_array(row[None]), ub=len(cycle) - 1))
+    broken = np.flatnonzero(hard.distances(state) > _TOLERANCE)[:_SHOWN]
+    lines = (
+        f"  {text}  ({hard.rules[rule].source}, line {hard.rules[rule].line})"
+        for text, rule in zip(hard.describe(broken), hard.rule[broken], strict=True)
+    )
+    raise InputError(f"{verdict} the hard rules. The nearest breaks:\n" + "\n".join(dict.fromkeys(lines)))
+
+
+def _cycles(arcs: Ints, chosen: Ints) -> list[list[int]]:
+    """Some cycles among the chosen arcs, as positions in `arcs`; none only if there are none."""
+    left = {
+        (tail, head): arc for arc, (tail, head) in zip(chosen.tolist(), arcs[chosen].tolist(), strict=True)
+    }
+    cycles = []
+    while True:
+        sorter: TopologicalSorter[int] = TopologicalSorter()
+        for tail, head in left:
+            sorter.add(head, tail)
+        try:
+            sorter.prepare()
+        except CycleError as error:
+            cycles.append([left.pop(step) for step in pairwise(error.args[1])])
+        else:
+            return cycles
