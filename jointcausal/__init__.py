@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "discover": "discovery",
     "Knowledge": "knowledge",
+    "mgm": "undirected",
     "Result": "result",
 }
 _PARTS = ("graph", "psl", "simulate")

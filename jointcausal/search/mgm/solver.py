@@ -1,0 +1,148 @@
+"""Minimise a pseudolikelihood with a group penalty on each edge."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal.search.mgm.blocks import Blocks, Singles, summing
+from jointcausal.search.mgm.gaussian import GaussianLoss
+
+
+class Penalty(NamedTuple):
+    """The edge a - b costs `by_kinds[kind[a], kind[b]] * weight[a] * weight[b]` times its block's norm."""
+
+    by_kinds: Floats
+    kind: Ints
+    weight: Floats
+
+    def of(self, edges: Ints) -> Floats:
+        a, b = edges.T
+        return self.by_kinds[self.kind[a], self.kind[b]] * self.weight[a] * self.weight[b]
+
+
+class Effort(NamedTuple):
+    """`tolerance` bounds each block's distance from optimality, as a share of its penalty."""
+
+    tolerance: float = 1e-3
+    rounds: int = 30
+    steps: int = 1000  # in a round
+    newcomers: int = 8  # for each variable, in a round
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The edges with a non-zero block, and their parameters in the order of `Blocks`."""
+
+    edges: Ints
+    parameters: Floats
+    intercepts: Floats
+    converged: bool = False
+
+
+def minimise(loss: GaussianLoss, penalty: Penalty, effort: Effort, warm: Fit | None = None) -> Fit:
+    """Solve on a working set of edges, add those outside it that most want in, and repeat."""
+    fit = warm or Fit(np.empty((0, 2), np.int64), np.zeros(0), loss.intercepts)
+    gradients = np.empty_like(loss.covariance)
+    settled = warm is None
+    for _ in range(effort.rounds):
+        blocks = Blocks.of(fit.edges, loss.start)
+        loss.survey(blocks, fit.parameters[blocks.parameter], fit.intercepts, gradients)
+        newcomers = _newcomers(gradients, loss.start, penalty, fit.edges, effort)
+        if settled and not len(newcomers):
+            return replace(fit, converged=True)
+        # While many edges are still arriving, precision would be wasted.
+        tolerance = max(effort.tolerance, 0.1 * (len(newcomers) > 0.1 * len(fit.edges)))
+        blocks = Blocks.of(np.vstack([fit.edges, newcomers]), loss.start)
+        fit = _descend(loss, blocks, penalty.of(blocks.edges), fit, tolerance, effort.steps)
+        settled = fit.converged and tolerance == effort.tolerance
+    return replace(fit, converged=False)
+
+
+def _descend(
+    loss: GaussianLoss, blocks: Blocks, costs: Floats, fit: Fit, tolerance: float, steps: int
+) -> Fit:
+    """Accelerated proximal gradient (FISTA) with restarts, in a metric that scales each block.
+
+    The step follows the curvature met along the way, so that each costs one gradient and no line search.
+    """
+    count = len(blocks.edge)
+    by_edge = loss.curvature(blocks.edges)
+    metric = np.concatenate([by_edge[blocks.edge], loss.intercept_curvature])
+    allowed = tolerance * np.concatenate(
+        [costs[blocks.edge], np.full(len(fit.intercepts), costs.min(initial=1))]
+    )
+    point = np.concatenate([fit.parameters, np.zeros(count - len(fit.parameters)), fit.intercepts])
+    ahead, last_ahead, last_gradient = point, point, np.zeros(len(point))
+    step, momentum, converged = 0.5, 1.0, False
+    for _ in range(steps):
+        by_slope, by_intercept = loss.gradient(blocks, ahead[blocks.parameter], ahead[count:])
+        gradient = np.concatenate([np.bincount(blocks.parameter, by_slope, count), by_intercept])
+        moved = ahead - last_ahead
+        if distance := moved @ (metric * moved):
+            bend = moved @ (gradient - last_gradient) / distance
+            step = min(1.2 * step, 0.5 / max(bend, 1e-3))
+        new = ahead - step * gradient / metric
+        norms = np.maximum(blocks.norms(new[:count]), 1e-300)
+        new[:count] *= np.maximum(1 - step * costs / by_edge / norms, 0)[blocks.edge]
+        pull, advance, point = metric * (new - ahead), new - point, new
+        if converged := bool((np.abs(pull) <= step * allowed).all()):
+            break
+        if pull @ advance < 0:
+            momentum = 1.0
+        last_ahead, last_gradient = ahead, gradient
+        ahead = point + (momentum - 1) / (momentum + 2) * advance
+        momentum += 1
+    kept = blocks.norms(point[:count]) > 0
+    return Fit(blocks.edges[kept], point[:count][kept[blocks.edge]], point[count:], converged=converged)
+
+
+def _newcomers(gradients: Singles, start: Ints, penalty: Penalty, edges: Ints, effort: Effort) -> Ints:
+    """For each variable, the few absent edges whose gradient most exceeds their penalty."""
+    size = len(start) - 1
+    present = np.zeros((size, size), np.bool_)
+    present[edges[:, 0], edges[:, 1]] = True
+    excess = np.full((size, effort.newcomers), (1 + effort.tolerance) ** 2)
+    partner = np.full((size, effort.newcomers), -1)
+    _rank_absent(gradients, start, *penalty, present, excess, partner)
+    return sorted_pairs(np.column_stack([np.nonzero(partner >= 0)[0], partner[partner >= 0]]), size)
+
+
+def sorted_pairs(pairs: Ints, size: int) -> Ints:
+    """Each unordered pair once, in order, smaller position first."""
+    a, b = pairs.T
+    return np.column_stack(np.divmod(np.unique(np.minimum(a, b) * size + np.maximum(a, b)), size))
+
+
+@summing
+def _rank_absent(
+    gradients: Singles,
+    start: Ints,
+    by_kinds: Floats,
+    kind: Ints,
+    weight: Floats,
+    present: Bools,
+    excess: Floats,
+    partner: Ints,
+) -> None:
+    """Keep each row of `excess`, the squared ratios of gradient to penalty, in descending order."""
+    last = excess.shape[1] - 1
+    for a in range(len(kind)):
+        for b in range(a + 1, len(kind)):
+            square = 0.0
+            for u in range(start[a], start[a + 1]):
+                for v in range(start[b], start[b + 1]):
+                    both = gradients[u, v] + gradients[v, u]
+                    square += both * both
+            cost = by_kinds[kind[a], kind[b]] * weight[a] * weight[b]
+            if square <= cost * cost or present[a, b]:
+                continue
+            ratio = square / (cost * cost)
+            for side in range(2):
+                own, at = (b if side else a), last
+                if ratio > excess[own, last]:
+                    while at and ratio > excess[own, at - 1]:
+                        excess[own, at], partner[own, at] = excess[own, at - 1], partner[own, at - 1]
+                        at -= 1
+                    excess[own, at], partner[own, at] = ratio, a + b - own
