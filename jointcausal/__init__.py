@@ -9,7 +9,9 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `jointcausal --help` pays for neither numba nor pandas.
 _HOMES = {
+    "CausalDiscovery": "estimator",
     "discover": "discovery",
+    "load": "export.stored",
     "Knowledge": "knowledge",
     "mgm": "undirected",
     "Result": "result",

@@ -113,15 +113,22 @@ def constrain(given: Any, table: Table, columns: Sequence[Column]) -> Constraint
 
     position = {name: index for index, name in enumerate(table.names)}
     tiers = np.array([tier_of.get(name, -1) for name in table.names], np.int64)
-    barred = np.zeros((table.size, table.size), bool)
-    for tier in range(len(knowledge.tiers)):
-        barred[tiers == tier] = (tiers >= 0) & (tiers < tier + (tier in knowledge.no_edges_within))
+    barred = tier_order(tiers, knowledge.no_edges_within)
     for a, b in forbidden:
         if a in position and b in position:
             barred[position[a], position[b]] = True
     np.fill_diagonal(barred, False)
     arcs = np.array([(position[a], position[b]) for a, b in required], np.int64).reshape(-1, 2)
     return Constraints(barred, arcs, tiers)
+
+
+def tier_order(tiers: Ints, no_edges_within: Sequence[int]) -> Bools:
+    """The arcs that tiers forbid."""
+    barred = np.zeros((len(tiers), len(tiers)), bool)
+    for tier in set(tiers.tolist()) - {-1}:
+        barred[tiers == tier] = (tiers >= 0) & (tiers < tier + (tier in no_edges_within))
+    np.fill_diagonal(barred, False)
+    return barred
 
 
 def _items(given: Any, what: str) -> tuple[Any, ...]:

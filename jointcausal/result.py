@@ -11,14 +11,18 @@ import pandas as pd
 
 from jointcausal.arrays import Bools, Ints
 from jointcausal.errors import InputError, suggestion
+from jointcausal.explain import Explainer, Explanation
 from jointcausal.graph import Reason
 from jointcausal.knowledge import Constraints
 from jointcausal.problem import Findings
 from jointcausal.table import Column, Table
 from jointcausal.table.columns import known_name
+from jointcausal.table.reading import FilePath
 
 if TYPE_CHECKING:
     import networkx as nx
+
+    from jointcausal.export.picture import Picture
 
 NEAR_MISS = 0.05  # the least confidence at which an absent edge is reported
 _MEASURES = ["confidence", "forward", "backward", "gain"]
@@ -129,6 +133,42 @@ class Result:
         dag.add_edges_from((labels[a], labels[b]) for a, b in self.places[self.findings.dag].tolist())
         return dag
 
+    def to_networkx(self) -> "nx.DiGraph":
+        """The whole class: an undirected edge is two arcs with `directed=False`. For a DAG, see `to_dag`."""
+        from jointcausal.export.objects import to_networkx
+
+        return to_networkx(self)
+
+    def to_pgmpy(self, kind: str = "pdag") -> Any:
+        """pgmpy's `PDAG` of the class or, with kind="dag", its `DAG` of `to_dag()`."""
+        from jointcausal.export.objects import to_pgmpy
+
+        return to_pgmpy(self, kind)
+
+    def explain(self, a: Hashable, b: Hashable) -> Explanation:
+        """Why two columns are adjacent or not, and why their edge is directed or not."""
+        return self._explainer.explain(a, b)
+
+    def plot(self, around: Hashable | None = None, steps: int = 1, truth: Any = None) -> "Picture":
+        """A layered picture, which shows in a notebook and has `save(path)`.
+
+        around  draw only the columns within `steps` edges of this one
+        truth   a known graph to colour the edges by: a networkx graph, a result, or (cause, effect) pairs
+        """
+        from jointcausal.export.picture import draw
+
+        return draw(self, around, steps, truth)
+
+    def save(self, path: FilePath) -> None:
+        """Write the format that the extension names, whole or not at all.
+
+        .json (all of the result, for `load`), .html (a report), .csv or .tsv (`edges`), .svg, .png, .pdf,
+        .dot, .graphml, .txt (Tetrad) or .dagitty.
+        """
+        from jointcausal.export.files import save
+
+        save(self, path)
+
     @cached_property
     def places(self) -> Ints:
         """Where each variable of the findings stands among `columns`."""
@@ -138,6 +178,10 @@ class Result:
     def column(self, label: Hashable) -> Column:
         """What became of the column with this label."""
         return self._by_name[known_name(label, self._by_name, "This result")]
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self)
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:

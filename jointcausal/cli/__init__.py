@@ -2,6 +2,8 @@
 
 import typer
 
+from jointcausal.cli.discover import discover
+from jointcausal.cli.explain import explain
 from jointcausal.cli.rules import rules
 from jointcausal.cli.terminal import plain_messages
 
@@ -11,6 +13,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(discover)
+app.command()(explain)
 app.command()(rules)
 
 

@@ -1,77 +1,67 @@
 """Give each column a type, set aside those that cannot be used, and put the rest into numbers."""
 
 import os
-import re
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from jointcausal.arrays import Floats, Ints
+from jointcausal.arrays import Floats
 from jointcausal.errors import DataWarning, InputError, suggestion
-from jointcausal.table.columns import CONTINUOUS, DISCRETE, SET_ASIDE, Column, known_name, listing, name_of
-from jointcausal.table.decoding import FEW_VALUES, decode, place
-from jointcausal.table.limits import MAX_LEVELS, MIN_ROWS, check_size
+from jointcausal.table.columns import CONTINUOUS, DISCRETE, Column, known_name, listing, name_of
+from jointcausal.table.decoding import FEW_VALUES, decode
+from jointcausal.table.drafts import MOST_CODES, Draft
+from jointcausal.table.limits import MIN_ROWS, check_size
 from jointcausal.table.model import Table
-from jointcausal.table.reading import as_text, read_table
+from jointcausal.table.reading import read_table
+from jointcausal.table.redundancy import collinear, duplicates
+from jointcausal.table.shapes import standardise, straighten
 
 Types = str | Mapping[Any, str] | None
 
 TYPES = (DISCRETE, CONTINUOUS, "raw", "ignore")
-_MOST_CODES = 30  # distinct values of a column in a table that holds nothing but codes
-_ID_NAME = re.compile(r"(?i:unnamed: 0|index|(.*[ _.-])?id)|.*[a-z](ID|Id)")
-
-
-@dataclass
-class _Draft:
-    """A column on its way into the table. `values` is changed in place."""
-
-    label: Hashable
-    name: str
-    wanted: str | None
-    values: Floats
-    categories: list[str] | None = None
-    reason: str = ""
-    present: int = 0
-    distinct: int = 0
-    levels: tuple[str, ...] = ()
-    transform: str = ""
-    outliers: tuple[float, ...] = ()
-    few: Floats = field(default_factory=lambda: np.empty(0))  # the distinct values, if they could be levels
-
-    def column(self) -> Column:
-        kind = SET_ASIDE if self.reason else DISCRETE if self.levels else CONTINUOUS
-        gaps = len(self.values) - self.present
-        return Column(
-            self.label, self.name, kind, self.levels, gaps, self.reason, self.transform, self.outliers
-        )
+_IGNORED = "ignored on request"
+_NAMED = 20  # columns named in one warning; `Result.types` has them all
 
 
 def prepare(data: Any, types: Types = None) -> tuple[Table, tuple[Column, ...]]:
     """The table for the methods, and every column in the user's order. Rows keep their positions."""
     frame = _as_frame(data)
-    drafts, values = _drafts(frame, types)
+    in_users_order, values = _drafts(frame, types)
+    drafts = sorted(in_users_order, key=lambda draft: draft.name)  # as are the rows of `values`
+    for draft in in_users_order:
+        draft.survey(frame.index)
+    most_codes = _most_codes(drafts)
     for draft in drafts:
-        _survey(draft, frame.index)
-    used = [draft for draft in drafts if not draft.reason]
-    most_codes = _most_codes(used)
-    for draft in used:
-        if _is_discrete(draft, most_codes):
-            _encode(draft)
-        else:
-            draft.values -= np.nanmean(draft.values)
-            draft.values /= np.nanstd(draft.values)
-    columns = tuple(draft.column() for draft in drafts)
-    _report(columns)
-    order = sorted(
-        (at for at, draft in enumerate(drafts) if not draft.reason), key=lambda at: drafts[at].name
-    )
-    levels: Ints = np.array([len(drafts[at].levels) for at in order], np.int64)
-    return Table(tuple(drafts[at].name for at in order), values[order], levels), columns
+        if not draft.reason and _is_discrete(draft, most_codes):
+            draft.encode()
+    misshapen = standardise(values, [row for row, levels in _usable(drafts).items() if not levels])
+    notes = _find_duplicates(drafts, values, _usable(drafts))
+    tied = _find_collinear(drafts, values)
+    exempt = {*tied, *(row for row in misshapen if drafts[row].reason or drafts[row].wanted == "raw")}
+    if candidates := [row for row in misshapen if row not in exempt]:
+        changed = straighten(values, _usable(drafts), candidates)
+        for row in changed:
+            drafts[row].transform = "normal scores"
+        notes += _find_duplicates(drafts, values, dict.fromkeys(changed, 0))
+    if tied:
+        involved = listing((repr(drafts[row].name) for row in tied), _NAMED)
+        notes.append(
+            f"Exactly collinear columns: {involved}. Their edges are unreliable: leave one of them out."
+        )
+
+    columns = tuple(draft.column() for draft in in_users_order)
+    for note in _changes(columns) + notes:
+        warnings.warn(note, DataWarning, stacklevel=3)
+    levels = _usable(drafts)
+    for row, source in enumerate(levels):  # close the ranks in place, since a copy doubles the memory
+        if row != source:
+            values[row] = values[source]
+    names = tuple(drafts[row].name for row in levels)
+    return Table(names, values[: len(levels)], np.fromiter(levels.values(), np.int64)), columns
 
 
 def _as_frame(data: Any) -> pd.DataFrame:
@@ -105,105 +95,101 @@ def _wanted_types(types: Types, names: list[str]) -> dict[str, str]:
     return {known_name(label, known, "types"): word for label, word in given.items()}
 
 
-def _drafts(frame: pd.DataFrame, types: Types) -> tuple[list[_Draft], Floats]:
+def _drafts(frame: pd.DataFrame, types: Types) -> tuple[list[Draft], Floats]:
+    """A draft of each column, and the array that holds their values in order of name."""
     labels = frame.columns.tolist()
     names = [name_of(label) for label in labels]
     repeated = [repr(name) for name, count in Counter(names).items() if count > 1]
     if repeated:
         raise InputError(f"Duplicate column names: {listing(repeated)}. Give each column its own.")
     wanted = _wanted_types(types, names)
+    rows = np.argsort(sorted(range(len(names)), key=names.__getitem__))
     values = np.empty(frame.shape[::-1])
-    drafts = []
-    for label, name, row, (_, column) in zip(labels, names, values, frame.items(), strict=True):
-        draft = _Draft(label, name, wanted.get(name), row)
+    drafts = [
+        Draft(label, name, wanted.get(name), values[row])
+        for label, name, row in zip(labels, names, rows, strict=True)
+    ]
+    if frame.size < 1e7 and all(
+        isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in set(frame.dtypes)
+    ):
+        values[rows] = frame.to_numpy(float).T  # much quicker than column by column, at the price of a copy
+    else:
+        for draft, (_, column) in zip(drafts, frame.items(), strict=True):
+            if column.dtype.kind in "iuf":
+                draft.values[:] = column.to_numpy(float, na_value=np.nan)
+            elif draft.wanted == "ignore":
+                draft.values[:] = np.where(column.isna(), np.nan, 0)
+            else:
+                decoded = decode(column, draft.name, draft.wanted, frame.attrs.get("decimal"))
+                draft.values[:], draft.categories, draft.reason = decoded
+    for draft in drafts:
         if draft.wanted == "ignore":
-            row[:], draft.reason = np.where(column.isna(), np.nan, 0), "ignored on request"
-        elif column.dtype.kind in "iuf":
-            row[:] = column.to_numpy(float, na_value=np.nan)
-        else:
-            row[:], draft.categories, draft.reason = decode(
-                column, name, draft.wanted, frame.attrs.get("decimal")
-            )
-        drafts.append(draft)
+            draft.reason = _IGNORED
     return drafts, values
 
 
-def _survey(draft: _Draft, index: pd.Index) -> None:
-    """Count a column's values, and see whether it can be used."""
-    ordered = np.sort(draft.values)
-    draft.present = int(ordered.searchsorted(np.nan))
-    ordered = ordered[: draft.present]
-    if draft.reason or not draft.present:
-        draft.reason = draft.reason or "empty"
-        return
-    if ordered[0] == -np.inf or ordered[-1] == np.inf:
-        where = place(index, int(np.isinf(draft.values).argmax()))
-        raise InputError(
-            f"Column {draft.name!r} has an infinite value in {where}. Make it a number or a gap."
-        )
-    steps = ordered[1:] != ordered[:-1]
-    draft.distinct = int(np.count_nonzero(steps)) + 1
-    if draft.distinct <= MAX_LEVELS:
-        draft.few = np.append(ordered[:-1][steps], ordered[-1])
-    if draft.distinct == 1:
-        draft.reason = "constant"
-    elif draft.present < MIN_ROWS:
-        draft.reason = f"only {draft.present} values"
-    elif draft.wanted is None and draft.categories is None and _is_id(draft, ordered):
-        draft.reason = "a row number or ID"
+def _usable(drafts: list[Draft]) -> dict[int, int]:
+    """The number of levels of each row that is not set aside."""
+    return {row: len(draft.levels) for row, draft in enumerate(drafts) if not draft.reason}
 
 
-def _is_id(draft: _Draft, ordered: Floats) -> bool:
-    if draft.distinct <= _MOST_CODES and draft.distinct < draft.present:
-        return False
-    named = _ID_NAME.fullmatch(draft.name) is not None
-    dense = draft.distinct == draft.present == len(draft.values) and ordered[-1] - ordered[0] < 1.5 * len(
-        ordered
-    )
-    return (named or dense) and ordered[0] % 1 == 0 and not (ordered % 1).any()
-
-
-def _most_codes(drafts: list[_Draft]) -> int:
+def _most_codes(drafts: list[Draft]) -> int:
     """How many distinct numbers still count as codes: more if the whole table looks coded."""
-    counts = [draft.distinct for draft in drafts if draft.categories is None and draft.wanted is None]
-    coded = counts and max(counts) <= _MOST_CODES and 2 * sum(count <= 5 for count in counts) >= len(counts)
-    return _MOST_CODES if coded else FEW_VALUES
+    counts = [draft.distinct for draft in drafts if not draft.reason and draft.wanted in (None, DISCRETE)]
+    numeric = [draft.distinct for draft in drafts if not (draft.reason or draft.categories or draft.wanted)]
+    is_coded = max(numeric, default=0) <= MOST_CODES and 2 * sum(count <= 5 for count in counts) >= len(
+        counts
+    )
+    return MOST_CODES if is_coded else FEW_VALUES
 
 
-def _is_discrete(draft: _Draft, most_codes: int) -> bool:
+def _is_discrete(draft: Draft, most_codes: int) -> bool:
     if draft.wanted:
         return draft.wanted == DISCRETE
     return draft.categories is not None or draft.distinct <= min(most_codes, draft.present / 3)
 
 
-def _encode(draft: _Draft) -> None:
-    """Replace values by codes, commonest first."""
-    if draft.distinct > MAX_LEVELS:
-        raise InputError(
-            f"Column {draft.name!r} has {draft.distinct:,} levels, and the limit for a discrete column is "
-            f"{MAX_LEVELS}. Group its values, or make it continuous."
-        )
-    positions = draft.few.searchsorted(draft.values)  # a gap comes after them all
-    order = (-np.bincount(positions)[: draft.distinct]).argsort(kind="stable")
-    codes = np.full(draft.distinct + 1, np.nan)
-    codes[order] = np.arange(draft.distinct)
-    draft.values[:] = codes[positions]
-    found = draft.few[order].tolist()
-    draft.levels = tuple(
-        draft.categories[int(value)] if draft.categories else as_text(value) for value in found
-    )
+def _find_duplicates(drafts: list[Draft], values: Floats, levels: dict[int, int]) -> list[str]:
+    """Set aside copies of a measurement. Categories can agree by chance or by cause, so they are only named."""
+    kept = []
+    for row, original in duplicates(values, levels).items():
+        if levels[row]:
+            kept.append(f"{drafts[original].name!r} and {drafts[row].name!r}")
+        else:
+            drafts[row].reason = f"duplicate of {drafts[original].name!r}"
+    note = f"Duplicate columns: {listing(kept, _NAMED)}. The data cannot tell which of the two an edge belongs to."
+    return [note] if kept else []
 
 
-def _report(columns: tuple[Column, ...]) -> None:
+def _find_collinear(drafts: list[Draft], values: Floats) -> list[int]:
+    """Only where a column is continuous, since only then are relations modelled as linear."""
+    levels = _usable(drafts)
+    if all(levels.values()):
+        return []
+    return collinear(values, [row for row, count in levels.items() if count <= 2])
+
+
+def _changes(columns: tuple[Column, ...]) -> list[str]:
+    """What was set aside or changed, as sentences."""
     set_aside = defaultdict(list)
     for column in columns:
         if column.reason:
             set_aside[column.reason].append(repr(column.name))
-    reasons = [f"{listing(names, 20)} ({reason})" for reason, names in set_aside.items()]
-    usable = sum(not column.reason for column in columns)
-    if usable < 2:
-        detail = f" Set aside: {'; '.join(reasons)}." if reasons else ""
-        raise InputError(f"A graph needs at least 2 usable columns, and the table has {usable}.{detail}")
-    for reason, text in zip(set_aside, reasons, strict=True):
-        if reason != "ignored on request":
-            warnings.warn(f"Set aside, and left without edges: {text}.", DataWarning, stacklevel=4)
+    reasons = {reason: f"{listing(names, _NAMED)} ({reason})" for reason, names in set_aside.items()}
+    usable = [column for column in columns if not column.reason]
+    if len(usable) < 2:
+        detail = f" Set aside: {'; '.join(reasons.values())}." if reasons else ""
+        raise InputError(f"A graph needs at least 2 usable columns, and the table has {len(usable)}.{detail}")
+    reasons.pop(_IGNORED, None)
+    found = {
+        "Set aside, and left without edges": list(reasons.values()),
+        "Gross outliers were read as gaps (the type 'raw' keeps them)": [
+            f"{column.name!r} ({listing((f'{value:g}' for value in column.outliers), 3)})"
+            for column in columns
+            if column.outliers
+        ],
+        "Skewed or long-tailed, so replaced by normal scores (the type 'raw' prevents this)": [
+            repr(column.name) for column in usable if column.transform
+        ],
+    }
+    return [f"{what}: {listing(items, _NAMED)}." for what, items in found.items() if items]

@@ -1,0 +1,132 @@
+"""`jointcausal discover`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from jointcausal.cli.terminal import progress
+from jointcausal.errors import InputError
+
+
+def _option(panel: str, text: str, metavar: str | None = None, *flags: str) -> Any:
+    return Option(*flags, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+def discover(
+    file: Annotated[Path, Argument(help="A CSV, TSV, Excel or Parquet table with one column a variable.")],
+    method: Annotated[
+        str | None, _option("Method", "joint (the default), pc-psl, cn-psl, pc-stable, triangle, cn or fges.")
+    ] = None,
+    out: Annotated[
+        list[Path] | None,
+        _option(
+            "Output",
+            "Write .csv, .tsv, .json, .html, .svg, .png, .pdf, .dot, .graphml, .txt (Tetrad) or .dagitty. "
+            "Repeatable.",
+            "FILE",
+            "--out",
+            "-o",
+        ),
+    ] = None,
+    types: Annotated[
+        list[str] | None,
+        _option(
+            "Input",
+            "discrete, continuous, raw or ignore: for one column, or with no NAME for all. Repeatable.",
+            "NAME=TYPE",
+            "--types",
+            "--type",
+        ),
+    ] = None,
+    knowledge: Annotated[
+        Path | None, _option("Input", "Tiers, forbidden and required edges, in Tetrad's format.", "FILE")
+    ] = None,
+    rules: Annotated[Path | None, _option("Input", "Rules in place of the method's own.", "FILE")] = None,
+    extra_rules: Annotated[Path | None, _option("Input", "Rules added to them.", "FILE")] = None,
+    facts: Annotated[
+        list[str] | None,
+        _option("Input", "Facts for a predicate of the rules. Repeatable.", "PREDICATE=FILE"),
+    ] = None,
+    interventions: Annotated[
+        str | None,
+        _option("Input", "The column that says which column was set in each row, by name or number.", "NAME"),
+    ] = None,
+    alpha: Annotated[float | None, _option("Method", "Significance level of the tests; 0.01.")] = None,
+    max_depth: Annotated[int | None, _option("Method", "The largest conditioning set.")] = None,
+    test: Annotated[
+        str | None, _option("Method", "The test of independence; by default it suits the types.")
+    ] = None,
+    solver: Annotated[str | None, _option("Method", "admm (the default) or osqp.")] = None,
+    seed: Annotated[int | None, _option("Method", "Seed of the random numbers; 0.")] = None,
+    jobs: Annotated[int | None, _option("Method", "Threads; one a core.", "N", "--jobs", "--n-jobs")] = None,
+    time_limit: Annotated[
+        float | None, _option("Method", "Return the best graph found in this time.", "SECONDS")
+    ] = None,
+) -> None:
+    """Learn a causal graph from a table and print its edges."""
+    from jointcausal import discovery
+    from jointcausal.cli import printing
+    from jointcausal.export import files
+    from jointcausal.table import read_table
+    from jointcausal.table.interventions import split_interventions
+
+    fact_files = _assignments(facts or [], "--facts", "Hint=hints.csv")
+    _refuse_overwriting(out or [], [file, knowledge, rules, extra_rules, *map(Path, fact_files.values())])
+    for path in out or []:
+        files.check(path)
+    with progress() as stage:
+        stage("reading the table")
+        frame, masks = read_table(file), None
+        if interventions is not None:
+            frame, masks = split_interventions(frame, interventions)
+        names = [str(label) for label in frame.columns]
+        for path in out or []:
+            files.check(path, names)
+        given: dict[str, Any] = {
+            "method": method,
+            "types": _types(types or [], names),
+            "knowledge": knowledge,
+            "rules": rules,
+            "extra_rules": extra_rules,
+            "facts": fact_files or None,
+            "interventions": masks,
+            "alpha": alpha,
+            "max_depth": max_depth,
+            "test": test,
+            "solver": solver,
+            "seed": seed,
+            "n_jobs": jobs,
+            "time_limit": time_limit,
+        }
+        options = {name: value for name, value in given.items() if value is not None}
+        result = discovery.discover(frame, progress=stage, **options)
+        # Files come before the printout, which a closed pipe may cut short; pictures, which can fail, last.
+        for path in sorted(out or [], key=lambda path: path.suffix.lower() in (".svg", ".png", ".pdf")):
+            stage(f"writing {path}")
+            result.save(path)
+    print(printing.summary(result))
+
+
+def _assignments(items: list[str], option: str, example: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for item in items:
+        name, _, value = item.partition("=")
+        if not name or not value or name in found:
+            raise InputError(f"{option} takes each name once, in the form {example}, not {item!r}.")
+        found[name] = value
+    return found
+
+
+def _types(items: list[str], names: list[str]) -> dict[str, str] | None:
+    """A word for all columns holds wherever none is given by name."""
+    pairs = [item.rpartition("=") for item in items]
+    overall = {name: word for given, _, word in pairs if not given for name in names}
+    return overall | {name: word for name, _, word in pairs if name} or None
+
+
+def _refuse_overwriting(outputs: list[Path], inputs: list[Path | None]) -> None:
+    existing = [path.expanduser() for path in inputs if path and path.expanduser().exists()]
+    for path in outputs:
+        if path.expanduser().exists() and any(map(path.expanduser().samefile, existing)):
+            raise InputError(f"--out {path} would overwrite one of the input files.")

@@ -1,0 +1,20 @@
+"""`jointcausal explain`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def explain(
+    result: Annotated[Path, typer.Argument(help="A result saved by `discover --out RESULT.json`.")],
+    a: Annotated[str, typer.Argument(help="One column.")],
+    b: Annotated[str, typer.Argument(help="Another column.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")] = False,
+) -> None:
+    """Say why two columns are adjacent or not, and why their edge is directed or not."""
+    from jointcausal.export.stored import load, plain
+
+    explanation = load(result).explain(a, b)
+    print(json.dumps(plain(explanation.to_dict()), ensure_ascii=False) if as_json else explanation)

@@ -1,0 +1,186 @@
+"use strict";
+// Names come from users' files, so they reach the page as text nodes only.
+const find = (selector) => document.querySelector(selector);
+const data = JSON.parse(find("#data").textContent);
+const names = data.columns.map((column) => column[0]);
+const edges = data.edges;
+const whole = find("#whole svg");
+const state = { around: -1, chosen: null, sort: null, sign: 1 };
+
+function add(parent, tag, text = "", attributes = {}) {
+  const space = tag === "svg" ? "http://www.w3.org/2000/svg" : parent.namespaceURI;
+  const element = parent.appendChild(document.createElementNS(space, tag));
+  element.textContent = text;
+  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
+  return element;
+}
+
+function addRow(parent, cells, classes = [], tag = "td") {
+  const row = add(parent, "tr");
+  cells.forEach((cell, at) => add(row, tag, cell, classes[at] ? { class: classes[at] } : {}));
+  return row;
+}
+
+const fixed = (value, digits) => (typeof value === "number" ? value.toFixed(digits) : (value ?? ""));
+const rounded = (value) => (typeof value === "number" ? String(Number(value.toPrecision(3))) : (value ?? ""));
+const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const sign = (edge) => (!edge.adjacent ? "no edge" : edge.directed ? "→" : "—");
+const passes = (edge) => (edge.confidence ?? 1) >= Number(find("#threshold").value);
+const touches = (edge, column) => edge.source === column || edge.target === column;
+
+function explain(edge) {
+  state.chosen = edge;
+  const panel = find("#explanation");
+  const [source, target] = [names[edge.source], names[edge.target]];
+  panel.replaceChildren();
+  add(panel, "h2", edge.adjacent ? `${source} ${sign(edge)} ${target}` : `No edge between ${source} and ${target}`);
+  for (const sentence of edge.reasons) add(panel, "p", sentence.replaceAll(" -> ", " → ").replaceAll(" <- ", " ← "));
+  const addTable = (title, headings, classes, rows) => {
+    if (!rows.length) return;
+    add(panel, "h3", title);
+    const table = add(panel, "table");
+    addRow(table, headings, classes.map((name) => (name === "number" ? name : "")), "th");
+    for (const row of rows) addRow(table, row, classes);
+  };
+  addTable("Deciding tests of independence", ["Given", "p", "Rows"], ["", "number", "number"],
+    edge.tests.map(([given, p, rows]) => [given.join(", ") || "nothing", rounded(p), rows]));
+  addTable("Ground rules for (+) and against (−)", ["Rule", "On", "Pull"], ["rule", "", "number"],
+    edge.rules.map(([rule, on, pull]) => [rule, on, (pull > 0 ? "+" : "") + rounded(pull)]));
+  panel.scrollTop = 0;
+  for (const element of document.querySelectorAll(".chosen")) element.classList.remove("chosen");
+  for (const element of [edge.row, edge.line, edge.localLine]) element?.classList.add("chosen");
+}
+
+// A thin line is hard to hit, so each gets a wide unseen twin.
+function makeClickable(line, edge) {
+  const path = line.querySelector("path");
+  if (path) add(line, "path", "", { d: path.getAttribute("d"), class: "reach" });
+  line.addEventListener("click", () => explain(edge));
+}
+
+function lookAround(column) {
+  find("#around").value = names[column] ?? "";
+  state.around = column;
+  refresh();
+}
+
+// Causes on the left, effects on the right, and undirected neighbours above and below.
+function drawNeighbourhood(centre) {
+  const [width, boxWidth, boxHeight, step] = [760, 180, 26, 34];
+  const lanes = [[], [], []];
+  for (const edge of edges.filter((edge) => edge.adjacent && touches(edge, centre) && passes(edge))) {
+    lanes[!edge.directed ? 1 : edge.target === centre ? 0 : 2].push(edge);
+  }
+  const half = Math.max(lanes[0].length / 2, lanes[2].length / 2, Math.ceil(lanes[1].length / 2) + 2) * step;
+  const svg = add(find("#local"), "svg", "", { viewBox: `${-width / 2} ${-half} ${width} ${2 * half}` });
+  const addNode = (column, x, y) => {
+    const node = add(svg, "g", "", { class: column === centre ? "node centre" : "node" });
+    add(node, "title", names[column]);
+    add(node, "rect", "", { x: x - boxWidth / 2, y: y - boxHeight / 2, width: boxWidth, height: boxHeight, rx: 7 });
+    add(node, "text", names[column].length > 24 ? `${names[column].slice(0, 23)}…` : names[column], { x, y: y + 4.5 });
+    node.addEventListener("click", () => lookAround(column));
+  };
+  lanes.forEach((lane, side) => lane.forEach((edge, at) => {
+    const x = (side - 1) * (width - boxWidth - 8) / 2;
+    const y = side === 1 ? (at % 2 ? 1 : -1) * (Math.floor(at / 2) + 2) * step : (at - (lane.length - 1) / 2) * step;
+    const rim = boxWidth / 2;
+    const [x0, y0, x1, y1] = side === 0 ? [x + rim, y, -rim, 0] : side === 2 ? [rim, 0, x - rim, y] : [rim, 0, rim, y];
+    const bend = side === 1 ? rim + 24 + 3 * at : (x0 + x1) / 2;
+    const line = (edge.localLine = add(svg, "g", "", { class: edge === state.chosen ? "edge chosen" : "edge" }));
+    add(line, "path", "", {
+      d: `M${x0},${y0} C${bend},${y0} ${bend},${y1} ${x1 - (edge.directed ? 8 : 0)},${y1}`,
+      fill: "none",
+      stroke: edge.directed ? "#2b3440" : "#2a6fbb",
+      "stroke-width": 0.5 + 2 * (edge.confidence ?? 0.7) ** 2,
+      "stroke-dasharray": edge.directed ? "none" : "6 3",
+    });
+    if (edge.directed) add(line, "polygon", "", { points: `${x1},${y1} ${x1 - 10},${y1 - 4} ${x1 - 10},${y1 + 4}`, fill: "#2b3440" });
+    makeClickable(line, edge);
+    addNode(edge.source === centre ? edge.target : edge.source, x, y);
+  }));
+  addNode(centre, 0, 0);
+}
+
+function busiestColumn() {
+  const degrees = names.map(() => 0);
+  for (const edge of edges) if (edge.adjacent) for (const end of [edge.source, edge.target]) degrees[end] += 1;
+  return degrees.indexOf(Math.max(...degrees));
+}
+
+function refresh() {
+  const listed = edges.filter((edge) =>
+    passes(edge) && (edge.adjacent || find("#misses").checked) && (state.around < 0 || touches(edge, state.around)));
+  if (state.sort === "source" || state.sort === "target") {
+    const order = new Intl.Collator("en", { numeric: true });
+    listed.sort((a, b) => state.sign * order.compare(names[a[state.sort]], names[b[state.sort]]));
+  } else if (state.sort) {
+    listed.sort((a, b) => state.sign * (b[state.sort] - a[state.sort]));
+  }
+  const body = find("#edges tbody");
+  body.replaceChildren();
+  for (const edge of listed) body.append(edge.row);
+  for (const edge of edges) edge.line?.classList.toggle("faint", !passes(edge));
+  const shown = listed.filter((edge) => edge.adjacent).length;
+  find("#count").textContent = `${shown} of ${edges.filter((edge) => edge.adjacent).length} shown`;
+  find("#threshold-value").textContent = fixed(Number(find("#threshold").value), 2);
+
+  const centre = state.around < 0 && !whole ? busiestColumn() : state.around;
+  find("#whole").hidden = find("#zoom").hidden = centre >= 0;
+  find("#local").hidden = centre < 0;
+  find("#reset").hidden = state.around < 0;
+  find("#picture-title").textContent =
+    centre < 0 ? "Graph" : `Around ${names[centre]}${whole ? "" : " (the whole graph is too large to draw)"}`;
+  find("#local").replaceChildren();
+  if (centre >= 0) drawNeighbourhood(centre);
+}
+
+function fillTables() {
+  edges.forEach((edge, at) => {
+    const cells = [names[edge.source], sign(edge), names[edge.target], fixed(edge.confidence, 2), fixed(edge.gain, 1)];
+    edge.row = addRow(find("#edges tbody"), cells, ["", "", "", "number", "number"]);
+    edge.row.classList.toggle("miss", !edge.adjacent);
+    edge.row.tabIndex = 0;
+    edge.row.addEventListener("click", () => explain(edge));
+    edge.row.addEventListener("keydown", (event) => event.key === "Enter" && explain(edge));
+    edge.line = edge.adjacent ? document.getElementById(`edge${at}`) : null;
+    if (edge.line) makeClickable(edge.line, edge);
+  });
+  const [types, suggestions] = [find("#types tbody"), find("#names")];
+  data.columns.forEach(([name, kind, levels, gaps, note], column) => {
+    const shown = levels.length > 8 ? `${levels.slice(0, 8).join(", ")} … (${levels.length})` : levels.join(", ");
+    addRow(types, [name, kind, shown, gaps, note], ["", "", "", "number"]);
+    add(suggestions, "option", "", { value: name });
+    document.getElementById(`node${column}`)?.addEventListener("click", () => lookAround(column));
+  });
+  for (const [key, value] of [...Object.entries(data.settings), ...Object.entries(data.run)]) {
+    const text = typeof value === "string" ? value : JSON.stringify(value);
+    if (!["null", "{}", "[]"].includes(text)) addRow(find("#settings tbody"), [key, text]);
+  }
+}
+
+const present = edges.filter((edge) => edge.adjacent);
+find("#summary").textContent =
+  `${count(present.length, "edge")}, ${present.filter((edge) => edge.directed).length.toLocaleString("en")} of them ` +
+  `directed, among ${count(names.length, "column")}, learned from ${count(data.rows, "row")} by the method “${data.method}”.`;
+find("#version").textContent = data.version;
+find("#threshold").disabled = edges.every((edge) => edge.confidence === null);
+find("#misses").disabled = present.length === edges.length;
+find("#threshold").addEventListener("input", refresh);
+find("#misses").addEventListener("change", refresh);
+find("#reset").addEventListener("click", () => lookAround(-1));
+find("#around").addEventListener("input", ({ target }) => {
+  state.around = names.indexOf(target.value.trim());
+  refresh();
+});
+find("#zoom").addEventListener("click", ({ target }) => {
+  target.textContent = find("#whole").classList.toggle("zoomed") ? "Fit" : "Actual size";
+});
+for (const heading of document.querySelectorAll("th[data-sort]")) {
+  heading.addEventListener("click", () => {
+    state.sign = state.sort === heading.dataset.sort ? -state.sign : 1;
+    state.sort = heading.dataset.sort;
+    refresh();
+  });
+}
+fillTables();
+refresh();
