@@ -1,0 +1,56 @@
+"""The method "fges"."""
+
+import math
+import warnings
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from jointcausal.errors import ConvergenceWarning, InputError
+from jointcausal.graph import equivalence_class
+from jointcausal.problem import Findings, Problem
+from jointcausal.search.fges.gains import bdeu, degenerate_gaussian
+from jointcausal.search.fges.greedy import Search
+from jointcausal.stats.moments import moments
+
+_NEAR_MISSES = 2  # for each variable
+
+
+def fges(problem: Problem) -> Findings:
+    """Option `penalty` (default 2) scales the charge for an edge."""
+    penalty = problem.options.get("penalty", 2.0)
+    if not isinstance(penalty, Real) or not 0 < float(penalty) < math.inf:
+        raise InputError(f"penalty must be a positive number, not {penalty!r}.")
+    table = problem.table
+    discrete = bool(table.levels.all())
+    gains = bdeu(table, float(penalty)) if discrete else degenerate_gaussian(moments(table), float(penalty))
+    problem.progress("searching equivalence classes")
+    search = Search(table.size, gains, problem.constraints, problem.deadline)
+    search.run()
+    if search.timed_out:
+        warnings.warn("The time limit ended the search early.", ConvergenceWarning, stacklevel=3)
+    graph = equivalence_class(table.size, search.state.arcs, search.state.fixed)
+    report = {"score": "BDeu" if discrete else "degenerate Gaussian BIC", "families": search.families_scored}
+    return Findings(graph, graph.edges, _pairs(search), report=report)  # type: ignore[arg-type]
+
+
+def _pairs(search: Search) -> pd.DataFrame:
+    """The gain of each edge, and of the absent edges that came nearest."""
+    state = search.state
+    gain: dict[tuple[int, int], float] = {}
+    for y, members in enumerate(state.dag_parents):
+        parents = frozenset(members)
+        gain |= {(min(x, y), max(x, y)): search.removal_loss(x, y, parents) for x in parents}
+        if search.timed_out:
+            continue
+        candidates, gains = search.addition_gains(y, parents)
+        # The search is over, so whatever would gain is adjacent already or would close a cycle.
+        nearest = np.argsort(np.where(gains < 0, -gains, np.inf))[:_NEAR_MISSES]
+        for x, value in zip(candidates[nearest].tolist(), gains[nearest].tolist(), strict=True):
+            if value < 0 and x not in state.sketch.adjacent[y]:
+                pair = min(x, y), max(x, y)
+                gain[pair] = max(value, gain.get(pair, -math.inf))
+    a, b = np.array(list(gain), np.int64).reshape(-1, 2).T
+    unknown = dict.fromkeys(["confidence", "forward", "backward"], np.full(len(a), np.nan))
+    return pd.DataFrame({"a": a, "b": b, **unknown, "gain": np.array(list(gain.values()))})
