@@ -4,6 +4,7 @@ import typer
 
 from jointcausal.cli.discover import discover
 from jointcausal.cli.explain import explain
+from jointcausal.cli.psl import psl
 from jointcausal.cli.rules import rules
 from jointcausal.cli.terminal import plain_messages
 
@@ -16,6 +17,7 @@ app = typer.Typer(
 app.command()(discover)
 app.command()(explain)
 app.command()(rules)
+app.command()(psl)
 
 
 @app.callback()

@@ -1,5 +1,7 @@
 """Probabilistic soft logic: weighted rules over atoms in [0, 1], grounded and solved as a convex program.
 
+`infer` and `learn` take rules and DataFrames. The stages of `infer` can also be run one by one:
+
     rules = parse("2: Near(A, B) & Wet(A) -> Wet(B) ^2", source="my rules")
     program = ground(rules, [Predicate("Near", 2, observed=near), Predicate("Wet", 1, known, unknown)])
     solution = solve(program)
@@ -9,6 +11,7 @@
 Programs that are symmetric in two variables give them the same value, up to rounding error.
 """
 
+from jointcausal.psl.api import Inference, infer, learn
 from jointcausal.psl.conflict import UnsatisfiableError
 from jointcausal.psl.facts import Predicate
 from jointcausal.psl.grounder import TooLargeError, ground, wanted_atoms
@@ -22,6 +25,7 @@ __all__ = [
     "SOLVERS",
     "Atom",
     "GroundProgram",
+    "Inference",
     "Predicate",
     "Rule",
     "RuleError",
@@ -29,6 +33,8 @@ __all__ = [
     "TooLargeError",
     "UnsatisfiableError",
     "ground",
+    "infer",
+    "learn",
     "parse",
     "solve",
     "wanted_atoms",

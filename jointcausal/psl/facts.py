@@ -23,7 +23,7 @@ class Predicate:
     unlisted_zero  an unlisted atom is 0, in arithmetic rules too, where it would otherwise be an error (open
                    predicates) or yield no grounding. The rules that use it also keep their violated
                    groundings that hold no target. A variable that only its sums bind ranges over the
-                   categories of its columns, or failing those over the constants that it lists.
+                   categories of its targets' column, or failing those over the constants listed there.
     integers       positions of the arguments that `%` orders as whole numbers rather than as text.
 
     Arguments are compared as text. Categorical columns that share one dtype are the fastest input.
@@ -107,13 +107,14 @@ class Database:
     def spell(self, name: str, codes: Sequence[int]) -> str:
         return f"{name}({', '.join(quote(self.constants[code]) for code in codes)})"
 
-    def domain(self, atom: Atom, position: int) -> np.ndarray:
-        """The constants that an argument of an `unlisted_zero` predicate can take."""
+    def categories(self, atom: Atom, position: int) -> np.ndarray:
+        """The constants declared, by a categorical column, for an open `unlisted_zero` predicate."""
         predicate = self.predicate(atom)
-        frame = predicate.observed if predicate.targets is None else predicate.targets
-        if frame is not None and isinstance(dtype := frame.dtypes.iloc[position], pd.CategoricalDtype):
-            return np.unique(self._recode(dtype.categories))
-        return np.unique(np.concatenate(self.relation(atom).columns))
+        if predicate.unlisted_zero and predicate.targets is not None:
+            dtype = predicate.targets.dtypes.iloc[position]
+            if isinstance(dtype, pd.CategoricalDtype):
+                return self._recode(dtype.categories)
+        return np.empty(0, np.int32)
 
     @cached_property
     def text_ranks(self) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from jointcausal.errors import suggestion
 from jointcausal.psl.syntax import (
+    MAX_NUMBER,
     Atom,
     Coefficient,
     Comparison,
@@ -20,7 +21,6 @@ from jointcausal.psl.syntax import (
 
 MAX_DEPTH = 50
 MAX_ATOMS = 100
-MAX_NUMBER = 1e30
 
 
 def bounded(number: float, place: Place) -> float:

@@ -86,7 +86,7 @@ class _Parser:
         squared = self.ending(rule.hard)
         filters = self.filters(rule)
         text = one_line(self.tokens[self.rule_start : self.at])
-        rule = replace(rule, text=text, squared=squared, filters=filters)
+        rule = replace(rule, text=text, squared=squared, filters=filters, counted=frozenset(self.counted))
         forms.check_variables(rule, self.counted)
         return rule
 

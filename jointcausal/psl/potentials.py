@@ -30,7 +30,11 @@ class Batch:
         rule, count = query.rule, bindings.count
         summands = {atom: query.summands(atom, bindings) for atom in query.sums}
         sizes = {atom: np.bincount(owners, minlength=count) for atom, (owners, _) in summands.items()}
-        counts = {name: size.astype(float) for atom, size in sizes.items() for name in atom.summed}
+        counts = {
+            name: query.count(atom, bindings) if query.counts_unlisted(atom) else size.astype(float)
+            for atom, size in sizes.items()
+            for name in rule.counted.intersection(atom.summed)
+        }
         with np.errstate(all="ignore"):
             constant = evaluate(rule.constant, counts)
             scales = [evaluate(atom.coefficient, counts) for atom in rule.terms]

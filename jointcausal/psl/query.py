@@ -17,6 +17,7 @@ class Query:
 
     def __init__(self, rule: Rule, database: Database) -> None:
         self.rule, self.database = rule, database
+        self._domains: dict[str, Pattern] = {}
         self.sums = {atom: self._pattern(atom, database.relation(atom)) for atom in rule.terms if atom.summed}
         self.joins = [self._clause_join()] if rule.logical else self._arithmetic_joins()
 
@@ -51,9 +52,13 @@ class Query:
     def breadth(self, bindings: Bindings) -> np.ndarray:
         """How many atoms each substitution reaches before filtering."""
         total = np.full(bindings.count, len(self.rule.terms) - len(self.sums))
-        for pattern in self.sums.values():
+        for atom, pattern in self.sums.items():
             index, groups = pattern.probe(bindings)
             total += index.sizes[groups]
+            if self.counts_unlisted(atom):
+                total += sum(
+                    len(self.domain(name).relation) for name in atom.summed if name in self.rule.filters
+                )
         return total
 
     def holds(self, formula: Formula, bindings: Bindings) -> np.ndarray:
@@ -71,14 +76,36 @@ class Query:
         return reduce(np.logical_and if formula.operator == "&" else np.logical_or, parts)
 
     def domain(self, name: str) -> Pattern:
-        """Every constant that a variable can take in the first atom that has it."""
-        atom, position = next(
-            (atom, position)
-            for atom in self.rule.terms
-            for position, term in enumerate(atom.arguments)
-            if isinstance(term, Variable) and term.name == name
-        )
-        return Pattern(self._plain([self.database.domain(atom, position)]), (name,))
+        """Every constant that a variable can take in any atom that has it."""
+        if name not in self._domains:
+            pieces = []
+            for atom in self.rule.terms:
+                names = [term.name if isinstance(term, Variable) else None for term in atom.arguments]
+                if name in names:
+                    pattern = self._pattern(atom, self.database.relation(atom))
+                    pieces.append(pattern.relation.columns[pattern.variables.index(name)])
+                    pieces.append(self.database.categories(atom, names.index(name)))
+            self._domains[name] = Pattern(self._plain([np.unique(np.concatenate(pieces))]), (name,))
+        return self._domains[name]
+
+    def count(self, atom: Atom, bindings: Bindings) -> np.ndarray:
+        """How many summands, listed or not, pass the filters of a sum in which unlisted atoms are 0."""
+        total = np.ones(bindings.count)
+        for name in atom.summed:
+            domain = self.domain(name)
+            if name in self.rule.filters:
+                index, groups = domain.probe(bindings)
+                owners, rows = index.members(groups)
+                passing = self.holds(self.rule.filters[name], domain.extend(bindings, owners, rows))
+                total *= np.bincount(owners[passing], minlength=bindings.count)
+            else:
+                total *= len(domain.relation)
+        return total
+
+    def counts_unlisted(self, atom: Atom) -> bool:
+        predicate = self.database.predicate(atom)
+        is_zero = predicate.targets is None or predicate.unlisted_zero
+        return is_zero and not self.rule.counted.isdisjoint(atom.summed)
 
     def _is_numeric(self, comparison: Comparison) -> bool:
         terms = (
@@ -90,7 +117,14 @@ class Query:
 
     def _clause_join(self) -> Join:
         conditions = [Condition(c.variables, partial(self.holds, c)) for c in self.rule.conditions]
-        patterns = []
+        # As a relation, an equality spares the join a product of its two sides.
+        equal = [
+            c.variables for c in self.rule.conditions if c.operator == "==" and len(set(c.variables)) == 2
+        ]
+        patterns = [
+            Pattern(self._plain([np.arange(len(self.database.constants), dtype=np.int32)] * 2), pair)
+            for pair in equal
+        ]
         for atom in self.rule.terms:
             relation = self.database.relation(atom)
             if atom.sign < 0:

@@ -11,6 +11,7 @@ from jointcausal.psl.program import GroundProgram
 from jointcausal.psl.solution import Pull, Solution
 
 SOLVERS = ("admm", "osqp")
+MAX_ITERATIONS = 100_000
 
 
 def solve(
@@ -21,7 +22,7 @@ def solve(
     centre: float | np.ndarray = 0.0,
     start: Solution | None = None,
     tolerance: float = 1e-6,
-    max_iterations: int = 100_000,
+    max_iterations: int = MAX_ITERATIONS,
     deadline: float = math.inf,
     warn: bool = True,
 ) -> Solution:

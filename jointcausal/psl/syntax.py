@@ -9,6 +9,7 @@ import numpy as np
 
 from jointcausal.errors import InputError
 
+MAX_NUMBER = 1e30
 _SHOWN = 100  # characters of a long line on either side of the caret
 
 
@@ -153,6 +154,7 @@ class Rule:
     equality: bool = False
     conditions: tuple[Comparison, ...] = ()  # a grounding counts only where all of them hold
     filters: Mapping[str, Formula] = field(default_factory=dict)  # by summation variable
+    counted: frozenset[str] = frozenset()  # the summation variables that appear as |X|
 
     @property
     def source(self) -> str:
