@@ -1,22 +1,35 @@
 """Joint inference on the tests that a moral-graph search chooses."""
 
+import numpy as np
+
 from jointcausal.joint.evidence import Evidence
-from jointcausal.joint.inference import choice, infer
+from jointcausal.joint.inference import choice, findings, infer
 from jointcausal.joint.program import candidates
+from jointcausal.joint.recheck import recheck
 from jointcausal.joint.rulebook import read_rules
 from jointcausal.problem import Findings, Problem
 from jointcausal.psl import SOLVERS
-from jointcausal.search.constraint import find_skeleton, moral_graph_of
+from jointcausal.search.constraint import DOUBT, find_skeleton, moral_graph_of
+from jointcausal.search.triples import SURVEY_DEPTH
 from jointcausal.stats.independence import independence_test
 
 THRESHOLDS = 0.5, 0.05  # on Adj, and on the lead of one direction over the other
+_RECHECKS = 4
 
 
 def cn_psl(problem: Problem) -> Findings:
     solver, search = choice(problem, "solver", SOLVERS), choice(problem, "search", ("cn", "triangle"))
     book = read_rules(problem, "cn-psl")
     test = independence_test(problem.table, problem.test, problem.threads)
-    skeleton = find_skeleton(problem, test, moral_graph_of(problem), search, prune=True)
-    evidence = Evidence(test, problem.table.size, problem.alpha, skeleton.log)
+    skeleton = find_skeleton(problem, test, moral_graph_of(problem), search, prune=True, doubt=DOUBT)
+    depth = SURVEY_DEPTH if problem.max_depth is None else min(problem.max_depth, SURVEY_DEPTH)
+    evidence = Evidence(test, problem.table.size, problem.alpha, skeleton.log, depth)
     pairs = candidates(book, skeleton.pairs)
-    return infer(book, pairs, evidence, evidence.facts(pairs, skeleton.edges), solver, THRESHOLDS)
+    inference = infer(book, pairs, evidence.facts(pairs, skeleton.edges), solver, THRESHOLDS)
+    seen: list[bytes] = []
+    while len(seen) < _RECHECKS and (dag := inference.dag).tobytes() not in seen:
+        seen.append(dag.tobytes())
+        dependent = recheck(evidence, pairs, dag, problem.max_depth)
+        facts = evidence.facts(pairs, np.sort(dag, axis=1)) | {"Dependent": dependent}
+        inference = infer(book, pairs, facts, solver, THRESHOLDS)
+    return findings(inference, evidence)

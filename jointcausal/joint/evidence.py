@@ -7,7 +7,7 @@ from jointcausal.arrays import Floats, Ints
 from jointcausal.joint.program import Atoms
 from jointcausal.search.skeleton import distinct_pairs
 from jointcausal.search.summary import tests_frame, weakest_tests
-from jointcausal.search.triples import best_separations, survey, triples
+from jointcausal.search.triples import SURVEY_CAP, SURVEY_DEPTH, best_separations, survey, triples
 from jointcausal.stats.batch import IndependenceTest, Log, join_logs
 from jointcausal.stats.calibration import chance_of_independence
 
@@ -24,8 +24,8 @@ class Evidence:
         size: int,
         alpha: float,
         log: Log | None = None,
-        depth: int = 2,
-        cap: int = 10,
+        depth: int = SURVEY_DEPTH,
+        cap: int = SURVEY_CAP,
     ) -> None:
         self.test, self.size, self.alpha, self.depth, self.cap = test, size, alpha, depth, cap
         self.log = join_logs([]) if log is None else log

@@ -1,18 +1,20 @@
 """The last steps that "pc-psl" and "cn-psl" share: ground, solve, round, and gather the findings."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jointcausal.arrays import Ints
 from jointcausal.errors import InputError, suggestion
+from jointcausal.graph import Pdag
 from jointcausal.joint.evidence import Evidence
-from jointcausal.joint.program import Atoms, ground_rules
+from jointcausal.joint.program import Atoms, CausalProgram, ground_rules
 from jointcausal.joint.rounding import round_graph
 from jointcausal.joint.rulebook import Rulebook
 from jointcausal.problem import Findings, Problem
-from jointcausal.psl import solve
+from jointcausal.psl import Solution, solve
 
 
 def choice(problem: Problem, option: str, choices: tuple[str, ...]) -> str:
@@ -24,22 +26,27 @@ def choice(problem: Problem, option: str, choices: tuple[str, ...]) -> str:
     return chosen
 
 
-def infer(
-    book: Rulebook,
-    pairs: Ints,
-    evidence: Evidence,
-    facts: Mapping[str, Atoms],
-    solver: str,
-    thresholds: tuple[float, float],
-) -> Findings:
-    problem = book.problem
-    problem.progress("grounding the rules")
-    causal = ground_rules(book, pairs, facts)
-    problem.progress("solving")
-    solution = solve(causal.program, solver, deadline=problem.deadline)
-    values = solution.values.clip(0, 1)
-    graph, dag = round_graph(causal, values, *thresholds)
+class Inference(NamedTuple):
+    causal: CausalProgram
+    solver: str
+    solution: Solution
+    graph: Pdag
+    dag: Ints
 
+
+def infer(
+    book: Rulebook, pairs: Ints, facts: Mapping[str, Atoms], solver: str, thresholds: tuple[float, float]
+) -> Inference:
+    book.problem.progress("grounding the rules")
+    causal = ground_rules(book, pairs, facts)
+    book.problem.progress("solving")
+    solution = solve(causal.program, solver, deadline=book.problem.deadline)
+    return Inference(causal, solver, solution, *round_graph(causal, solution.values, *thresholds))
+
+
+def findings(inference: Inference, evidence: Evidence) -> Findings:
+    causal, solver, solution, graph, dag = inference
+    pairs, values = causal.pairs, solution.values.clip(0, 1)
     adjacent, forward, backward = values.reshape(3, -1)
     measures = {"confidence": adjacent, "forward": forward, "backward": backward, "gain": np.nan}
     report: dict[str, float | int | str | bool] = {

@@ -7,7 +7,7 @@ import numpy as np
 from jointcausal.arrays import Ints
 from jointcausal.errors import InputError
 from jointcausal.joint.evidence import Evidence
-from jointcausal.joint.inference import choice, infer
+from jointcausal.joint.inference import choice, findings, infer
 from jointcausal.joint.program import Atoms, candidates
 from jointcausal.joint.rulebook import read_rules
 from jointcausal.problem import Findings, Problem
@@ -48,7 +48,7 @@ def pc_psl(problem: Problem) -> Findings:
     }
     judged = facts["Separated"].arguments  # columns never seen to vary together give no reason for an edge
     try:
-        return infer(book, candidates(book, judged), evidence, facts, solver, THRESHOLDS)
+        return findings(infer(book, candidates(book, judged), facts, solver, THRESHOLDS), evidence)
     except TooLargeError as error:
         raise InputError(f"{error} {_ADVICE}") from None
 

@@ -30,6 +30,11 @@ _CALIBRATED = {
     "Separated": Builtin("A, C", True, "the same for the two ends of a likely path A - B - C"),
     "InSepSet": Builtin("B, A, C", True, "how much better those ends come apart given B than without it"),
 }
+_RECHECKED = {
+    "Dependent": Builtin(
+        "A, B", True, "the probability that no set suggested by the last graph separates them"
+    ),
+}
 _RAW = {
     "Independent": Builtin("A, B, S", False, "the p-value of the test of A and B given the set S"),
     "Separated": Builtin("A, C", True, "the probability that some tested set separates A and C"),
@@ -39,7 +44,7 @@ _RAW = {
 }
 OBSERVED = {
     "joint": _GIVEN | _CALIBRATED,
-    "cn-psl": _GIVEN | _CALIBRATED,
+    "cn-psl": _GIVEN | _CALIBRATED | _RECHECKED,
     "pc-psl": _GIVEN | _RAW,
 }
 

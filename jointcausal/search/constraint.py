@@ -12,12 +12,12 @@ from jointcausal.graph import Pdag, orient
 from jointcausal.problem import Findings, Problem
 from jointcausal.search.skeleton import Skeleton, adjacency, distinct_pairs, search_skeleton
 from jointcausal.search.summary import tests_frame, weakest_tests
-from jointcausal.search.triples import best_separations, survey, triples
+from jointcausal.search.triples import SURVEY_CAP, SURVEY_DEPTH, best_separations, survey, triples
 from jointcausal.stats.batch import IndependenceTest, Log, join_logs
 from jointcausal.stats.calibration import chance_of_independence
 from jointcausal.stats.independence import independence_test
 
-_SURVEY_DEPTH, _SURVEY_CAP = 2, 10
+DOUBT = 2  # MGM admits false edges outside triangles too, so those are tested up to this depth
 _COLLIDER_MARGIN = 1.0  # in log p: nearer than this, the sets with and without the middle are a tie
 _MOST_PAIRS = 20_000  # absent ones that the findings describe
 
@@ -45,7 +45,7 @@ def moral_graph_of(problem: Problem) -> Ints:
 
 
 def find_skeleton(
-    problem: Problem, test: IndependenceTest, moral: Ints | None, method: str, prune: bool
+    problem: Problem, test: IndependenceTest, moral: Ints | None, method: str, prune: bool, doubt: int
 ) -> Skeleton:
     """Search with the problem's settings, and warn of edges whose conditioning sets were not all tried."""
     problem.progress("testing pairs")
@@ -57,6 +57,7 @@ def find_skeleton(
         alpha=problem.alpha,
         max_depth=problem.max_depth,
         prune=prune,
+        doubt=doubt,
         required=problem.constraints.required,
     )
     if skeleton.cut.any():
@@ -76,7 +77,8 @@ def _discover(problem: Problem, method: str, moral: Ints | None) -> Findings:
         raise InputError(f"prune must be True or False, not {prune!r}.")
     size, constraints = problem.table.size, problem.constraints
     test = independence_test(problem.table, problem.test, problem.threads)
-    skeleton = find_skeleton(problem, test, moral, method, prune)
+    doubt = DOUBT if problem.moral_graph is None else -1
+    skeleton = find_skeleton(problem, test, moral, method, prune, doubt)
     searched = test.count
 
     # A forbidden pair was tested like any other, so it makes a collider only if it really came apart.
@@ -86,8 +88,8 @@ def _discover(problem: Problem, method: str, moral: Ints | None) -> Findings:
     edges, log_p = skeleton.pairs[allowed], skeleton.log_p[allowed]
     paths = triples(size, edges)
     ends = distinct_pairs(size, paths[:, ::2])
-    depth = _SURVEY_DEPTH if problem.max_depth is None else min(problem.max_depth, _SURVEY_DEPTH)
-    logs = [skeleton.log, survey(test, size, ends, edges, log_p, depth, _SURVEY_CAP)]
+    depth = SURVEY_DEPTH if problem.max_depth is None else min(problem.max_depth, SURVEY_DEPTH)
+    logs = [skeleton.log, survey(test, size, ends, edges, log_p, depth, SURVEY_CAP)]
     if not callable(problem.test):  # an edge in no triangle has had no test to give it a confidence
         logs.append(survey(test, size, edges[np.isinf(log_p)], edges, log_p, min(depth, 1), 1))
     log = join_logs(logs)

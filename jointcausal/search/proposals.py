@@ -10,6 +10,7 @@ from jointcausal.stats.kernel import inner, lean
 
 # The columns of a cursor, which remembers how far one pair has got. The places of its subset follow.
 SIDE, CUT, MADE, _SPENT, _LEVEL, _PLACES = range(6)
+_MISSING_LINKS = 2  # an estimated moral graph lacks its weakest marriages
 _STEPS_PER_SET = 32  # looking for cliques is charged too, so that a fruitless hunt also ends
 
 
@@ -46,7 +47,7 @@ class Proposer(NamedTuple):
 
     pools: Lists  # by variable
     always: Lists  # by 2 * pair + end; with no members at all, it need not have every list
-    linked: Bools  # unless this is empty, only subsets whose members are all linked to each other
+    linked: Bools  # unless this is empty, only subsets that are cliques of it, or very nearly
     turn: Ints  # of two ends, the one that is lower here goes first
 
 
@@ -127,8 +128,12 @@ def _advance(proposer: Proposer, own: int, other: int, cap: int, cursor: Ints) -
         fits = member != other
         if len(proposer.linked):
             cursor[_SPENT] += 1
-            for i in range(level):
-                fits &= proposer.linked[member, members[before + cursor[_PLACES + i]]]
+            missing = 0
+            for i in range(level + 1):
+                one = members[before + cursor[_PLACES + i]]
+                for j in range(i):
+                    missing += not proposer.linked[one, members[before + cursor[_PLACES + j]]]
+            fits &= missing <= _MISSING_LINKS
         if fits and cursor[_SPENT] >= cap * _STEPS_PER_SET:
             cursor[CUT] = 1
             return False

@@ -52,11 +52,13 @@ def search_skeleton(
     alpha: float = 0.01,
     max_depth: int | None = None,
     prune: bool = False,
+    doubt: int = -1,
     required: Ints | None = None,
     max_tests: float = math.inf,
 ) -> Skeleton:
     """Remove from `moral`, or from the complete graph, each pair that some test finds independent.
 
+    Up to the depth `doubt`, edges in no triangle are tested too, as an estimated moral graph needs.
     `required` pairs are added and never tested. No conditioning set is larger than `max_depth`. The search
     shares out `max_tests` among levels and pairs, and exceeds it by at most one level of two tests a pair.
     """
@@ -69,12 +71,12 @@ def search_skeleton(
         pooled = in_triangles(size, pairs, pairs)
         if max_depth != 0:
             always = _connected_neighbours(
-                test, size, pairs, pooled, pooled & open_pairs, alpha, max_tests / 2
+                test, size, pairs, pooled, open_pairs & (pooled | (doubt >= 0)), alpha, max_tests / 2
             )
     linked = adjacency(size, pairs) if prune else None
 
     for depth in itertools.count() if max_depth is None else range(max_depth + 1):
-        if method != "pc-stable":
+        if method != "pc-stable" and depth > doubt:
             open_pairs[open_pairs] = in_triangles(size, pairs[kept], pairs[open_pairs])
         chosen = np.flatnonzero(open_pairs & (cuts < _MOST_CUTS))
         if not len(chosen) or test.count >= limit:
@@ -138,6 +140,7 @@ def _connected_neighbours(
     ends = np.flatnonzero(wanted.repeat(2))
     x, y = pairs.ravel()[ends], pairs.ravel()[ends ^ 1]
     owners, z = neighbours(size, pairs[~in_triangle]).gather(x)
+    owners, z = owners[z != y[owners]], z[z != y[owners]]
     if len(z) > most:
         return Lists.empty()
     log_p = test.run(np.column_stack([z, y[owners], x[owners]])).log_p

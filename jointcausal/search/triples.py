@@ -10,6 +10,7 @@ from jointcausal.search.skeleton import adjacency
 from jointcausal.stats.batch import IndependenceTest, Log, Queries, join_logs
 from jointcausal.stats.kernel import lean
 
+SURVEY_DEPTH, SURVEY_CAP = 2, 10
 _MOST_TRIPLES = 20_000_000
 _MOST_SURVEYED = 2_000_000  # tests
 

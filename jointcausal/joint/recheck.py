@@ -1,0 +1,60 @@
+"""Testing the candidate pairs again in the light of a first graph."""
+
+import numpy as np
+
+from jointcausal.arrays import Floats, Ints
+from jointcausal.joint.evidence import Evidence
+from jointcausal.joint.program import Atoms
+from jointcausal.search.proposals import Lists, neighbours
+from jointcausal.stats.batch import IndependenceTest, Log
+from jointcausal.stats.calibration import chance_of_independence
+
+_STRICTER = 0.01  # of alpha: overruling a test that separated a pair takes much stronger evidence
+_MOST_GIVEN = 30
+
+
+def recheck(evidence: Evidence, pairs: Ints, dag: Ints, max_depth: int | None) -> Atoms:
+    """Dependent(A, B): whether the pair stays dependent given every set that should separate it, if `dag` is right.
+
+    The sets are the parents of both, the parents of each, and the neighbours that they do not share. The first
+    test also joins `evidence`, where it can speak against an edge.
+    """
+    size, test, strict = evidence.size, evidence.test, evidence.alpha * _STRICTER
+    most = _MOST_GIVEN if max_depth is None else min(max_depth, _MOST_GIVEN)
+    parents, adjacent = Lists.of(size, dag[:, 1], dag[:, 0]), neighbours(size, dag)
+
+    def members(lists: Lists, variables: Ints) -> Ints:
+        owners, found = lists.gather(variables)
+        return owners * size + found
+
+    a, b = pairs.T
+    asked, log = _test_given(test, size, pairs, np.union1d(members(parents, a), members(parents, b)), most)
+    evidence.add(log)
+    asked, log_p = asked[log.dof > 0], _penalised(log.take(log.dof > 0))
+    pairs, log_p = pairs[asked[log_p < np.log(evidence.alpha)]], log_p[log_p < np.log(evidence.alpha)]
+    a, b = pairs.T
+    for given in (
+        members(parents, a),
+        members(parents, b),
+        np.setxor1d(members(adjacent, a), members(adjacent, b)),
+    ):
+        asked, log = _test_given(test, size, pairs, given, most)
+        log_p[asked] = np.maximum(log_p[asked], np.nan_to_num(_penalised(log)))
+    return Atoms(pairs, 1 - chance_of_independence(log_p, strict))
+
+
+def _test_given(test: IndependenceTest, size: int, pairs: Ints, keys: Ints, most: int) -> tuple[Ints, Log]:
+    """Test pair k given each v with `k * size + v` in the sorted `keys`. Returns the pairs with at most `most`."""
+    owners, given = np.divmod(keys, size)
+    wanted = (given != pairs[owners, 0]) & (given != pairs[owners, 1])
+    small = np.bincount(owners[wanted], minlength=len(pairs)) <= most
+    owners, given = owners[wanted & small[owners]], given[wanted & small[owners]]
+    places = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    queries = np.full((len(pairs), 3 + places.max(initial=0)), -1, np.int32)
+    queries[:, :2], queries[owners, 2 + places] = pairs, given
+    return np.flatnonzero(small), test.run(queries[small])
+
+
+def _penalised(log: Log) -> Floats:
+    """log p, with BIC's charge for each further degree of freedom, since large tables have unreliable tails."""
+    return log.log_p + (log.dof - 1) * np.log(np.maximum(log.rows, 1)) / 2
