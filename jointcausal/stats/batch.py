@@ -102,8 +102,8 @@ class OneByOneTest(IndependenceTest):
             given = sorted(variable for variable in padded if variable >= 0)
             key = (min(x, y), max(x, y), *given)
             if key not in self._known:
-                self._known[key] = self._answer_one(key[0], key[1], given)
-                computed += 1
+                fresh = self._answer_one(key[0], key[1], given)
+                computed += self._known.setdefault(key, fresh) is fresh  # once, if two threads raced
             answers[at] = answer = self._known[key]
             settled = (x, y) if answer[0] > log_alpha else None
         return computed

@@ -34,14 +34,17 @@ class GSquared(IndependenceTest):
         strata = new_strata(self._codes)
         data = self._codes, self._masks, self._n_log_n
         return _g_squared(
-            *data, isinstance(self, WilliamsGSquared), queries, log_alpha, answers, strata, work
+            *data, isinstance(self, CorrectedGSquared), queries, log_alpha, answers, strata, work
         )
 
 
-class WilliamsGSquared(GSquared):
-    """G² with Williams' (1976) correction in each stratum. Uncorrected, many thin strata look like dependence."""
+class CorrectedGSquared(GSquared):
+    """G² shrunk in thin strata, many of which otherwise look like dependence.
 
-    name = "g2-williams"
+    The divisor has the form of Williams' correction for even margins, at twice its size.
+    """
+
+    name = "g2-corrected"
 
 
 @lean
@@ -87,7 +90,7 @@ def _g_squared(
 def _one_table(
     table: NDArray[np.int32], cells: int, levels: int, n_log_n: Floats, of_y: Ints
 ) -> tuple[float, int, int, float]:
-    """G², its degrees of freedom, the rows, and Williams' factor. `of_y` is zeros before and after."""
+    """G², its degrees of freedom, the rows, and the divisor that corrects it. `of_y` is zeros before and after."""
     half = 0.0
     total = seen_x = seen_y = 0
     for cell in range(cells):

@@ -7,15 +7,17 @@ import numpy as np
 
 from jointcausal.errors import InputError, suggestion
 from jointcausal.stats.batch import IndependenceTest, OneByOneTest
-from jointcausal.stats.g_squared import GSquared, WilliamsGSquared
+from jointcausal.stats.g_squared import CorrectedGSquared, GSquared
+from jointcausal.stats.regression import RegressionTest
 from jointcausal.stats.wilks import CovarianceTest, FisherZ
 from jointcausal.table.model import Table
 
 TESTS: dict[str, Callable[[Table], IndependenceTest]] = {
     "g2": GSquared,
-    "g2-williams": WilliamsGSquared,
+    "g2-corrected": CorrectedGSquared,
     "fisher-z": FisherZ,
     "covariance": CovarianceTest,
+    "regression": RegressionTest,
 }
 
 
@@ -26,7 +28,7 @@ def independence_test(
     if callable(test):
         return _UserTest(table, test)
     if test is None:
-        test = "g2-williams" if table.levels.all() else "covariance" if table.levels.any() else "fisher-z"
+        test = "g2-corrected" if table.levels.all() else "covariance" if table.levels.any() else "fisher-z"
     if not isinstance(test, str) or test not in TESTS:
         raise InputError(
             f"test must be one of {', '.join(map(repr, TESTS))} or a function, not {test!r}."
