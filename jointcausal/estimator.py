@@ -61,7 +61,7 @@ class CausalDiscovery(BaseEstimator):
         self.adjacency_matrix_ = self.result_.matrix()
         self.n_features_in_ = len(self.result_.columns)
         self.feature_names_in_ = np.fromiter(self.result_.labels, object)
-        vars(self).pop("causal_graph_", None)
+        self.__dict__.pop("causal_graph_", None)
         return self
 
     @cached_property

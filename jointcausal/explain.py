@@ -71,14 +71,14 @@ class Explanation:
         return f"{self.source} {'->' if self.directed else '--'} {self.target}"
 
     def to_dict(self) -> dict[str, Any]:
-        listed = {"tests": self.tests, "rules": self.rules}
+        listed: dict[str, Any] = {"tests": self.tests, "rules": self.rules}
         return asdict(self) | {key: [row._asdict() for row in rows] for key, rows in listed.items()}
 
     def __repr__(self) -> str:
         lines = [self.headline, *(f"  {sentence}" for sentence in self.reasons)]
         tests = [
-            f"p = {test.p_value:<9.3g} given {', '.join(map(str, test.given)) or 'nothing'}  ({test.rows} rows)"
-            for test in self.tests
+            f"p = {p_value:<9.3g} given {', '.join(map(str, given)) or 'nothing'}  ({rows} rows)"
+            for given, p_value, rows in self.tests
         ]
         rules = [f"{pull.pull:+8.3g} on {pull.on}:  {pull.rule}" for pull in self.rules]
         sections = {
@@ -137,8 +137,17 @@ class Explainer:
         reasons = [self._presence(a, b, gain, tests), self._direction(a, b) if adjacent else ""]
         reasons.append(self._confidence(a, b, confidence, forward, backward))
         return Explanation(
-            *(self.columns[a].label, self.columns[b].label, adjacent, b in self.sketch.children[a]),
-            *(confidence, forward, backward, gain, tuple(filter(None, reasons)), tuple(tests), tuple(pulls)),
+            self.columns[a].label,
+            self.columns[b].label,
+            adjacent,
+            b in self.sketch.children[a],
+            confidence,
+            forward,
+            backward,
+            gain,
+            tuple(filter(None, reasons)),
+            tuple(tests),
+            tuple(pulls),
         )
 
     def _path(self, *nodes: int) -> str:
@@ -178,10 +187,7 @@ class Explainer:
     def _direction(self, a: int, b: int) -> str:
         sketch, tiers = self.sketch, self.result.constraints.tiers
         if b in sketch.undirected[a]:
-            return (
-                "It is undirected because no collider, knowledge, rule or intervention settles its direction. "
-                "Knowing which comes first would."
-            )
+            return "It is undirected because no collider, knowledge, rule or intervention settles which way."
         reason = Reason(self.reasons[a, b])
         because = _DIRECTED_BECAUSE[reason]
         if reason == Reason.COLLIDER and (others := sketch.parents[b] - sketch.adjacent[a] - {a}):
@@ -193,9 +199,7 @@ class Explainer:
         elif reason == Reason.MEEK_2 and (others := sketch.children[a] & sketch.parents[b]):
             because = f"the reverse would close a cycle with {self._path(a, min(others), b)}"
         elif reason == Reason.KNOWLEDGE and 0 <= tiers[a] < tiers[b]:
-            because = (
-                f"the knowledge puts {self.columns[a].name} in an earlier tier than {self.columns[b].name}"
-            )
+            because = f"the knowledge puts {self._path(a)} in an earlier tier than {self._path(b)}"
         elif reason == Reason.KNOWLEDGE and self.result.constraints.forbidden[b, a]:
             because = f"the knowledge says that {self._path(b, a)} is forbidden"
         return f"It is directed because {because}."

@@ -212,7 +212,8 @@ def _words(line: str, where: str) -> list[str]:
 
 def _parse(lines: list[tuple[str, str]], source: str) -> Knowledge:
     entries: dict[str, list[tuple[str, list[str]]]] = {section: [] for section in _SECTIONS}
-    section, titles = "", []
+    titles: list[tuple[str, str]] = []
+    section = ""
     for where, line in lines:
         words = [] if line.lstrip().startswith(("#", "//")) else _words(line, where)
         heading = " ".join(words).casefold()

@@ -49,7 +49,7 @@ class Result:
     def __repr__(self) -> str:
         graph = self.findings.graph
         return (
-            f"<Result of {self.method}: {len(graph.edges)} edges ({np.count_nonzero(graph.directed)} directed) "
+            f"<Result of {self.method}: {len(graph.edges)} edges ({graph.directed.sum()} directed) "
             f"among {len(self.columns)} columns, from {self.rows} rows>"
         )
 
@@ -102,7 +102,7 @@ class Result:
 
     @cached_property
     def near_misses(self) -> pd.DataFrame:
-        """The absent edges with a confidence of at least 0.05, likeliest first, with the measures of `edges`."""
+        """Absent edges with a confidence of at least 0.05, likeliest first, measured as in `edges`."""
         pairs = self.findings.pairs
         ends = pairs.loc[pairs.confidence >= NEAR_MISS, ["a", "b"]].to_numpy(np.int64)
         ends = ends[~np.isin(self._keys(ends), self._keys(self.findings.graph.edges))]
@@ -220,7 +220,7 @@ class Result:
             if name.casefold() == predicate.casefold():
                 return atoms
         raise InputError(
-            f"No predicate {predicate!r} was inferred, only {', '.join(values)}.{suggestion(predicate, values)}"
+            f"{predicate!r} was not inferred, only {', '.join(values)}.{suggestion(predicate, values)}"
         )
 
 

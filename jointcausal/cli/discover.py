@@ -58,6 +58,9 @@ def discover(
         str | None, _option("Method", "The test of independence; by default it suits the types.")
     ] = None,
     solver: Annotated[str | None, _option("Method", "admm (the default) or osqp.")] = None,
+    effort: Annotated[float | None, _option("Method", "For joint: how long to search; 1.")] = None,
+    search: Annotated[str | None, _option("Method", "For cn-psl: cn (the default) or triangle.")] = None,
+    penalty: Annotated[float | None, _option("Method", "For fges: more gives fewer edges.")] = None,
     seed: Annotated[int | None, _option("Method", "Seed of the random numbers; 0.")] = None,
     jobs: Annotated[int | None, _option("Method", "Threads; one a core.", "N", "--jobs", "--n-jobs")] = None,
     time_limit: Annotated[
@@ -95,6 +98,9 @@ def discover(
             "max_depth": max_depth,
             "test": test,
             "solver": solver,
+            "effort": effort,
+            "search": search,
+            "penalty": penalty,
             "seed": seed,
             "n_jobs": jobs,
             "time_limit": time_limit,

@@ -96,9 +96,12 @@ def _source(
     for place, column in enumerate(result.columns):
         if column.name in names:
             style = [f"id=node{place}", f"label={_label(column.name)}"]
-            style += [f'fillcolor="{fills[column.name]}"'] * (column.name in fills)
-            style += [f'style="rounded,dotted", fontcolor="{_GREY}"'] * bool(column.reason)
-            style += [f'penwidth=2, color="{_INK}"'] * (column.name == centre)
+            if column.name in fills:
+                style.append(f'fillcolor="{fills[column.name]}"')
+            if column.reason:
+                style.append(f'style="rounded,dotted", fontcolor="{_GREY}"')
+            if column.name == centre:
+                style.append(f'penwidth=2, color="{_INK}"')
             statements.append(f"{quoted(column.name)} [{', '.join(style)}]")
     for members in tiers.values():
         if len(members) <= _RANK_SIZE:
@@ -126,7 +129,7 @@ def _lines(result: Result) -> list[_Line]:
 
 
 def _compared(result: Result, truth: Any) -> list[_Line]:
-    """Edges coloured by how they agree with a known graph. An undirected edge agrees with either direction."""
+    """Edges coloured by their agreement with a known graph. An undirected edge agrees with any direction."""
     known = {(result.column(a).name, result.column(b).name) for a, b in _arcs(truth)}
     lines = []
     for (a, b, directed), confidence in zip(named_edges(result), result.edges.confidence, strict=True):

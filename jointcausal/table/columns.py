@@ -3,10 +3,12 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from itertools import islice
+from unicodedata import normalize
 
 from jointcausal.errors import InputError, suggestion
 
 DISCRETE, CONTINUOUS, SET_ASIDE = "discrete", "continuous", "set aside"
+NORMAL_SCORES, MERGED = "normal scores", "spellings merged"
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,12 @@ class Column:
     @property
     def note(self) -> str:
         outliers = f"read as gaps: {listing(f'{value:g}' for value in self.outliers)}"
-        return "; ".join(filter(None, [self.reason, self.transform, self.outliers and outliers]))
+        return "; ".join(filter(None, [self.reason, self.transform, outliers if self.outliers else ""]))
 
 
 def name_of(label: Hashable) -> str:
-    return str(label).strip()
+    """A label as text, without the differences that cannot be seen."""
+    return normalize("NFC", str(label)).replace("\u00a0", " ").strip()
 
 
 def known_name(label: Hashable, names: Iterable[str], where: str) -> str:

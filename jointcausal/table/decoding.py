@@ -9,6 +9,7 @@ import pandas as pd
 from jointcausal.arrays import Floats, Ints
 from jointcausal.errors import InputError
 from jointcausal.table import cells
+from jointcausal.table.columns import DISCRETE, MERGED
 from jointcausal.table.limits import MAX_LEVELS
 from jointcausal.table.reading import as_text
 
@@ -19,6 +20,7 @@ class Decoded(NamedTuple):
     values: Floats  # NaN for a gap
     categories: list[str] | None = None  # what the values index, unless they are measurements
     reason: str = ""  # why the column cannot be used
+    transform: str = ""
 
 
 def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) -> Decoded:
@@ -37,30 +39,26 @@ def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) 
         return Decoded(np.zeros(len(column)), reason="lists or other objects")
     found = distinct.tolist()
     texts = [as_text(cell) for cell in found]
-    is_categorical = wanted == "discrete" or (
-        wanted is None and isinstance(column.dtype, pd.CategoricalDtype)
-    )
     present = [text for text in texts if text not in cells.GAPS]
-    if wanted is None and present and sum(map(cells.is_date, present[:50])) > 0.8 * len(present[:50]):
+    sample = sorted(present)[:: len(present) // 50 + 1]
+    if wanted is None and sum(map(cells.is_date, sample)) > 0.8 * len(sample):
         return Decoded(
             _spread(codes, [math.nan if text in cells.GAPS else 0 for text in texts]), None, "dates"
         )
-    may_be_numbers = wanted is not None or any(
-        text[-1].isdigit() or text[0].isdigit() for text in present[:50]
-    )
-    if may_be_numbers and not is_categorical:
+    declared = wanted == DISCRETE or (wanted is None and isinstance(column.dtype, pd.CategoricalDtype))
+    if not declared and (wanted or any(mark.isdigit() for text in sample for mark in text[:4])):
         numbers = _numbers(found, texts, name, point)
         strays = [at for at, value in enumerate(numbers) if value is None]
         measured = sum(value is not None and not math.isnan(value) for value in numbers)
-        if not strays and (measured > 2 or wanted or measured == len(present)):
+        if not strays and (measured > 1 or wanted or measured == len(present)):
             return Decoded(_spread(codes, numbers))
         if strays and (wanted or measured > max(FEW_VALUES, len(strays))):
             where = place(column.index, int((codes == strays[0]).argmax()))
             raise InputError(
-                f"Column {name!r} holds numbers, but {where} has {texts[strays[0]]!r}. "
+                f"Column {name!r} should hold numbers, but {where} has {texts[strays[0]]!r}. "
                 "Write a number there, or leave the cell empty for a gap."
             )
-    return _categories(codes, texts, name, wanted, is_categorical)
+    return _categories(codes, texts, wanted, declared)
 
 
 def place(index: pd.Index, row: int) -> str:
@@ -74,14 +72,13 @@ def _spread(codes: Ints, values: list[Any]) -> Floats:
 
 def _numbers(found: list[Any], texts: list[str], name: str, point: str | None) -> list[float | None]:
     """The number in each distinct cell: NaN for a gap, None for other text."""
+    present = [text for text in texts if text not in cells.GAPS]
+    if len(present) > FEW_VALUES and (unit := cells.shared_unit(present)):
+        texts = [text if text in cells.GAPS else text.removesuffix(unit) for text in texts]
     spelled = [text for cell, text in zip(found, texts, strict=True) if isinstance(cell, str)]
-    point = cells.decimal_mark(spelled[:1000]) or point
-    grouped = [text for text in spelled if "," in text and cells.number(text) is not None]
-    if point is None and grouped and any(text.isdecimal() and int(text) for text in spelled):
-        raise InputError(
-            f"Column {name!r}: {grouped[0]!r} may have a decimal comma or a thousands separator. "
-            "Save the numbers without thousands separators, or with a decimal point."
-        )
+    point = cells.decimal_mark(spelled) or point
+    if point is None:
+        cells.refuse_ambiguous(spelled, ",", name)
 
     def read(cell: Any, text: str) -> float | None:
         if text in cells.GAPS or text.casefold() in cells.GAPS_AMONG_NUMBERS:
@@ -91,13 +88,15 @@ def _numbers(found: list[Any], texts: list[str], name: str, point: str | None) -
     return [read(cell, text) for cell, text in zip(found, texts, strict=True)]
 
 
-def _categories(codes: Ints, texts: list[str], name: str, wanted: str | None, declared: bool) -> Decoded:
-    present = {text for text in texts if text not in cells.GAPS}
-    if all(text.casefold() in cells.YES_NO for text in present):
-        texts = [text.casefold() if text in present else text for text in texts]
-        present = {text.casefold() for text in present}
-    categories = sorted(present)
-    code_of = {text: code for code, text in enumerate(categories)}
+def _categories(codes: Ints, texts: list[str], wanted: str | None, declared: bool) -> Decoded:
+    present = sorted({text for text in texts if text not in cells.GAPS})
+    if {text.casefold() for text in present} in ({"y", "n"}, {"m", "f"}):
+        keys = [text.casefold() for text in present]
+    else:
+        keys = present if declared or len(present) > 4 * MAX_LEVELS else list(map(cells.spelling, present))
+    shown = dict(zip(keys, present, strict=True))
+    categories, code_of_key = list(shown.values()), {key: code for code, key in enumerate(shown)}
+    code_of = {text: code_of_key[key] for text, key in zip(present, keys, strict=True)}
     values = _spread(codes, [code_of.get(text, math.nan) for text in texts])
     reason = ""
     if wanted is None and len(categories) > FEW_VALUES // 2:
@@ -106,4 +105,6 @@ def _categories(codes: Ints, texts: list[str], name: str, wanted: str | None, de
             reason = "a different text in every row, like an ID"
         elif len(categories) > MAX_LEVELS or (len(categories) > rows / 2 and not declared):
             reason = f"{len(categories)} different texts, like an ID or free text"
-    return Decoded(values, categories, reason)
+    return Decoded(
+        values, categories, reason, MERGED if len(categories) < len(present) and not reason else ""
+    )

@@ -17,8 +17,8 @@ from jointcausal.table.reading import as_text
 
 MOST_CODES = 30  # distinct values of a column, in a table that holds nothing but codes
 _ID_NAME = re.compile(
-    r"(?i:unnamed: 0|index|mrn|seqn|(.*[ _.-])?id|id[ _.-].*|(patient|subject|participant|sample|record|case|row)"
-    r"[ _.-]?(id|no|nr|number)?)|.*[a-z](ID|Id)"
+    r"(?i:unnamed: 0|index|mrn|seqn|(.*[ _.-])?id|id[ _.-].*"
+    r"|(patient|subject|participant|sample|record|case|row)[ _.-]?(id|no|nr|number)?)|.*[a-z](ID|Id)"
 )
 
 

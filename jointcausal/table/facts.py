@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from jointcausal.table.cells import number
 from jointcausal.table.columns import known_name
 from jointcausal.table.reading import FilePath, Row
 
+_ORIGIN = "jointcausal.origin"  # the key under which a frame's `attrs` say where its rows came from
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 # What people call a column of variables. Only these tell a header from a first fact with wrong names.
 _HEADING = re.compile(
@@ -26,7 +26,7 @@ _HEADING = re.compile(
 
 def read_facts(source: pd.DataFrame | FilePath, predicate: str = "facts") -> pd.DataFrame:
     """The cells as text. Whether a file starts with a header is left to `clean_facts`."""
-    if isinstance(source, pd.DataFrame) and "origin" in source.attrs:
+    if isinstance(source, pd.DataFrame) and _ORIGIN in source.attrs:
         return source
     suffix = Path(source).suffix.lower() if isinstance(source, str | Path) else None
     if isinstance(source, pd.DataFrame) or suffix in reading.PARQUET:
@@ -40,9 +40,10 @@ def read_facts(source: pd.DataFrame | FilePath, predicate: str = "facts") -> pd.
         rows, origin = reading.text_rows(reading.read_sheet(source)), f"{source}, line"
     else:
         rows, origin = list(reading.read_rows(source, reading.find_separator(source))), f"{source}, line"
-    cells = [[cell.strip() for cell in row] for _, row in rows]
-    frame = pd.DataFrame(cells, [line for line, _ in rows], dtype=object).fillna("")
-    frame.attrs["origin"] = origin
+    width = max((len(row) for _, row in rows), default=0)
+    cells = [[cell.strip() for cell in row] + [""] * (width - len(row)) for _, row in rows]
+    frame = pd.DataFrame(cells, [line for line, _ in rows], dtype=object)
+    frame.attrs[_ORIGIN] = origin
     return frame
 
 
@@ -58,25 +59,34 @@ def clean_facts(
     Arguments at `name_positions` (by default all) must be among `names`, the columns of the table.
     """
     raw = read_facts(source, predicate)
-    origin, known = raw.attrs["origin"], set(names)
+    origin, known = raw.attrs[_ORIGIN], set(names)
     positions = range(arity) if name_positions is None else name_positions
     rows = list(zip(raw.index, raw.to_numpy().tolist(), strict=True))
-    if origin.endswith("line"):
-        rows = _below_header(_without_margins(rows, known), arity, known, positions, origin)
+    has_header = not origin.endswith("line")
+    if not has_header:
+        if arity == 1:  # in a plain list of names, a space is no separator
+            joined = ((line, cells, " ".join(cells).strip()) for line, cells in rows)
+            rows = [(line, [whole] if whole in known else cells) for line, cells, whole in joined]
+        rows = _below_title(_without_margins(rows), arity, known, origin)
+        has_header = bool(rows) and _is_header(rows[0], arity, known, positions, origin)
+        rows = rows[has_header:]
+    needs_values = has_header and any(any(cells[arity:]) for _, cells in rows)
     atoms: dict[tuple[str, ...], float] = {}
     for line, cells in rows:
         where = f"{origin} {line}"
-        arguments = tuple(cells[:arity])
-        if len(arguments) < arity or not all(arguments) or any(cells[arity + 1 :]):
+        if len(cells) < arity or not all(cells[:arity]) or any(cells[arity + 1 :]):
             raise InputError(
-                f"{where}: {predicate} takes {arity} arguments and an optional truth value, but the row has "
-                f"{sum(map(bool, cells))} cells: {[cell for cell in cells if cell]}."
+                f"{where}: {predicate} takes {arity} argument{'s' * (arity != 1)} and an optional truth "
+                f"value, but the row has {cells}."
             )
-        for position in positions:
-            known_name(arguments[position], known, where)
-        value = _truth(cells[arity]) if len(cells) > arity else 1.0
+        arguments = tuple(
+            known_name(cell, known, where) if at in positions else cell
+            for at, cell in enumerate(cells[:arity])
+        )
+        text = "".join(cells[arity:])
+        value = _truth(text) if text or needs_values else 1.0
         if value is None or not 0 <= value <= 1:
-            raise InputError(f"{where}: a truth value is a number from 0 to 1, not {cells[arity]!r}.")
+            raise InputError(f"{where}: a truth value is a number from 0 to 1, not {text!r}.")
         if atoms.setdefault(arguments, value) != value:
             raise InputError(f"{where}: {predicate}({', '.join(arguments)}) is listed with two truth values.")
     listed = sorted(atoms)
@@ -85,13 +95,11 @@ def clean_facts(
 
 
 def _truth(text: str) -> float | None:
-    if not text:
-        return 1.0
     value = _TRUTH.get(text.casefold(), number(text, "," if "," in text else "."))
     return value / 100 if value is not None and "%" in text else value
 
 
-def _without_margins(rows: list[Row], names: set[str]) -> list[Row]:
+def _without_margins(rows: list[Row]) -> list[Row]:
     """Drop empty columns on the left, and a saved index: row numbers under an empty heading."""
     while rows and not any(cells[0] for _, cells in rows):
         rows = [(line, cells[1:]) for line, cells in rows]
@@ -100,26 +108,27 @@ def _without_margins(rows: list[Row], names: set[str]) -> list[Row]:
     return rows
 
 
-def _below_header(
-    rows: list[Row], arity: int, names: set[str], positions: Collection[int], origin: str
-) -> list[Row]:
-    """Drop a title and a header. A first row that may be a mistyped fact stays, and so gets its error."""
+def _below_title(rows: list[Row], arity: int, names: set[str], origin: str) -> list[Row]:
     while len(rows) > 1 and sum(map(bool, rows[0][1])) == 1 < arity and names.isdisjoint(rows[0][1]):
         warnings.warn(f"{origin} {rows[0][0]} was skipped as a title.", DataWarning, stacklevel=3)
-        rows = _without_margins(rows[1:], names)
-    if not rows or len(rows[0][1]) < arity:
-        return rows
-    line, first = rows[0]
-    if len(first) > arity and first[arity]:
-        is_header = _truth(first[arity]) is None or first == [str(at) for at in range(len(first))]
-        return rows[1:] if is_header else rows
-    heads = [first[position] for position in positions]
-    if heads and names.issuperset(heads):
-        return rows
-    if heads and all(_HEADING.fullmatch(head) for head in heads):
-        return rows[1:]
-    folded = Counter(name.casefold() for name in names)
-    if not heads or any(head.casefold() in folded for head in heads):
-        return rows
-    warnings.warn(f"{origin} {line} names no column, so it was read as a header.", DataWarning, stacklevel=3)
-    return rows[1:]
+        rows = _without_margins(rows[1:])
+    return rows
+
+
+def _is_header(row: Row, arity: int, names: set[str], positions: Collection[int], origin: str) -> bool:
+    """A first row that may be a mistyped fact is no header, and so gets its error."""
+    line, cells = row
+    if not all(cells[:arity]) or len(cells) < arity:
+        return False
+    heads = [cells[position] for position in positions or range(arity)]
+    are_headings = all(map(_HEADING.fullmatch, heads))
+    names_columns = not {name.casefold() for name in names}.isdisjoint(head.casefold() for head in heads)
+    if text := "".join(cells[arity : arity + 1]):
+        is_numbered = cells == [str(at) for at in range(len(cells))] and (len(cells) > 2 or not names_columns)
+        return is_numbered or (_truth(text) is None and (are_headings or not names_columns))
+    if names_columns or not positions:
+        return are_headings and names.isdisjoint(heads)
+    if not are_headings:
+        message = f"{origin} {line} names no column, so it was read as a header: {heads}."
+        warnings.warn(message, DataWarning, stacklevel=3)
+    return True

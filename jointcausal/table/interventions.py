@@ -16,7 +16,7 @@ _NOTHING = frozenset({"0", "-", "none", "control", "observational"})
 
 
 def split_interventions(frame: pd.DataFrame, label: str) -> tuple[pd.DataFrame, dict[str, Bools]]:
-    """The table without the column `label`, and for each column that it names, the rows in which that was set.
+    """The table without the column `label`, and the rows in which each column that it names was set.
 
     A cell holds names joined by "+" or ";", or column numbers counted from 1, or 0 or a gap for none.
     """

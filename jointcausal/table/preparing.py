@@ -11,7 +11,16 @@ import pandas as pd
 
 from jointcausal.arrays import Floats
 from jointcausal.errors import DataWarning, InputError, suggestion
-from jointcausal.table.columns import CONTINUOUS, DISCRETE, Column, known_name, listing, name_of
+from jointcausal.table.columns import (
+    CONTINUOUS,
+    DISCRETE,
+    MERGED,
+    NORMAL_SCORES,
+    Column,
+    known_name,
+    listing,
+    name_of,
+)
 from jointcausal.table.decoding import FEW_VALUES, decode
 from jointcausal.table.drafts import MOST_CODES, Draft
 from jointcausal.table.limits import MIN_ROWS, check_size
@@ -45,7 +54,7 @@ def prepare(data: Any, types: Types = None) -> tuple[Table, tuple[Column, ...]]:
     if candidates := [row for row in misshapen if row not in exempt]:
         changed = straighten(values, _usable(drafts), candidates)
         for row in changed:
-            drafts[row].transform = "normal scores"
+            drafts[row].transform = NORMAL_SCORES
         notes += _find_duplicates(drafts, values, dict.fromkeys(changed, 0))
     if tied:
         involved = listing((repr(drafts[row].name) for row in tied), _NAMED)
@@ -67,7 +76,9 @@ def prepare(data: Any, types: Types = None) -> tuple[Table, tuple[Column, ...]]:
 def _as_frame(data: Any) -> pd.DataFrame:
     if isinstance(data, str | os.PathLike):
         data = read_table(data)
-    elif isinstance(data, np.ndarray | list) and np.ndim(data) == 2:
+    elif (isinstance(data, np.ndarray) and data.ndim == 2) or (
+        isinstance(data, list) and np.array(data, object).ndim == 2
+    ):
         data = pd.DataFrame(data, copy=False)
     elif not isinstance(data, pd.DataFrame):
         shape = f" of shape {data.shape}" if hasattr(data, "shape") else ""
@@ -121,7 +132,7 @@ def _drafts(frame: pd.DataFrame, types: Types) -> tuple[list[Draft], Floats]:
                 draft.values[:] = np.where(column.isna(), np.nan, 0)
             else:
                 decoded = decode(column, draft.name, draft.wanted, frame.attrs.get("decimal"))
-                draft.values[:], draft.categories, draft.reason = decoded
+                draft.values[:], draft.categories, draft.reason, draft.transform = decoded
     for draft in drafts:
         if draft.wanted == "ignore":
             draft.reason = _IGNORED
@@ -150,23 +161,26 @@ def _is_discrete(draft: Draft, most_codes: int) -> bool:
 
 
 def _find_duplicates(drafts: list[Draft], values: Floats, levels: dict[int, int]) -> list[str]:
-    """Set aside copies of a measurement. Categories can agree by chance or by cause, so they are only named."""
+    """Set aside copies of a measurement. Categories can agree by cause, so those are only named."""
     kept = []
     for row, original in duplicates(values, levels).items():
         if levels[row]:
             kept.append(f"{drafts[original].name!r} and {drafts[row].name!r}")
         else:
             drafts[row].reason = f"duplicate of {drafts[original].name!r}"
-    note = f"Duplicate columns: {listing(kept, _NAMED)}. The data cannot tell which of the two an edge belongs to."
+    note = f"Duplicate columns: {listing(kept, _NAMED)}. An edge of one may belong to the other."
     return [note] if kept else []
 
 
 def _find_collinear(drafts: list[Draft], values: Floats) -> list[int]:
     """Only where a column is continuous, since only then are relations modelled as linear."""
     levels = _usable(drafts)
-    if all(levels.values()):
-        return []
-    return collinear(values, [row for row, count in levels.items() if count <= 2])
+    continuous = [row for row, count in levels.items() if not count]
+    whole = [row for row, count in levels.items() if count <= 2 and drafts[row].present == values.shape[1]]
+    found = collinear(values, whole) if continuous else []
+    if not set(continuous) <= set(whole):  # on the few complete rows, rare categories would agree by chance
+        found += collinear(values, continuous)
+    return sorted(set(found))
 
 
 def _changes(columns: tuple[Column, ...]) -> list[str]:
@@ -189,7 +203,10 @@ def _changes(columns: tuple[Column, ...]) -> list[str]:
             if column.outliers
         ],
         "Skewed or long-tailed, so replaced by normal scores (the type 'raw' prevents this)": [
-            repr(column.name) for column in usable if column.transform
+            repr(column.name) for column in usable if column.transform == NORMAL_SCORES
+        ],
+        "Categories that differ only in case or spacing were merged (the type 'discrete' prevents this)": [
+            repr(column.name) for column in usable if column.transform == MERGED
         ],
     }
     return [f"{what}: {listing(items, _NAMED)}." for what, items in found.items() if items]

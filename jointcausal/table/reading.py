@@ -7,14 +7,14 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
 
 from jointcausal.errors import DataWarning, InputError
-from jointcausal.table.cells import GAPS, decimal_mark, number
+from jointcausal.table.cells import GAPS, decimal_mark, number, refuse_ambiguous
 from jointcausal.table.limits import check_size, most_rows
 
 FilePath = str | os.PathLike[str]
@@ -40,8 +40,12 @@ def read_table(path: FilePath) -> pd.DataFrame:
         separator = find_separator(path)
         head = list(islice(read_rows(path, separator), _HEAD))
         line, names = _header(head, path)
-        sample = [cell for at, cells in head if at > line for cell in cells[:50]]
-        body = _read_body(path, separator, line, len(names), decimal_mark(sample))
+        sample = [cells[:_HEAD] for at, cells in head if at > line]
+        point = decimal_mark([cell for cells in sample for cell in cells])
+        if point is None and separator == ";":  # the separator of countries that write 1.250 for 1250
+            for name, column in zip(names, zip(*sample, strict=False), strict=False):
+                refuse_ambiguous(list(column), ".", name)
+        body = _read_body(path, separator, line, len(names), point)
     return _trim(body, names, path)
 
 
@@ -96,17 +100,18 @@ def read_parquet(path: FilePath) -> pd.DataFrame:
 
 def read_sheet(path: FilePath) -> pd.DataFrame:
     """The cells of the first sheet that has any, indexed by row number."""
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError
 
+    options = {"header": None, "dtype": object, "keep_default_na": False, "na_values": [""]}
     try:
-        with CalamineWorkbook.from_path(_existing(path)) as book:
-            sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.start]
+        book = pd.read_excel(_existing(path), sheet_name=None, engine="calamine", **options)
     except CalamineError as error:
         raise InputError(f"{path} is not a readable workbook: {error}") from None
-    if len(sheets) > 1:
-        _warn(f"{path} has several sheets. Only the first, {sheets[0].name!r}, was read.")
-    cells = pd.DataFrame(sheets[0].to_python(skip_empty_area=False) if sheets else [], dtype=object)
-    return cells.mask(cells == "").set_axis(cells.index + 1)
+    filled = [name for name, sheet in book.items() if sheet.size]
+    if len(filled) > 1:
+        _warn(f"{path} has several sheets. Only the first, {filled[0]!r}, was read.")
+    cells = book[filled[0]] if filled else pd.DataFrame()
+    return cells.set_axis(cells.index + 1)
 
 
 def text_rows(frame: pd.DataFrame) -> list[Row]:
@@ -161,7 +166,7 @@ def _header(head: list[Row], path: FilePath) -> tuple[int, list[str]]:
     if _holds_data(rows[first:]):
         _warn(f"{path}: line {line} holds data, not names, so the columns are named 0 to {width - 1}.")
         return line - 1, [str(position) for position in range(width)]
-    if all(number(name) is not None for name in names) and names != [str(k) for k in range(width)]:
+    if 2 * sum(map(_is_number, names)) >= width and names[-1] not in (str(width - 1), str(width - 2)):
         _warn(f"{path}: the numbers on line {line} were taken as the names of the columns.")
     if len(names) == width - 1 and not any(cells[-1] for cells in rows[first + 1 :]):
         names = [*names, ""]  # data lines end in a separator
@@ -174,23 +179,33 @@ def _header(head: list[Row], path: FilePath) -> tuple[int, list[str]]:
     return line + sum(cell.count("\n") for cell in head[first][1]), names
 
 
-def _recurring(rows: list[list[str]]) -> list[bool]:
-    """For each cell of the first row, whether it comes again further down its column."""
-    return [any(row[at : at + 1] == [cell] for row in rows[1:]) for at, cell in enumerate(rows[0])]
-
-
 def _names_columns(rows: list[list[str]]) -> bool:
-    cells = zip(rows[0], _recurring(rows), strict=True)
-    return not any(again or number(cell) is not None for cell, again in cells if cell)
+    """Whether the first row holds words that are found nowhere below."""
+    below = {cell for row in rows[1:] for cell in row}
+    return not any(cell in below or _is_number(cell) for cell in rows[0] if cell)
+
+
+def _is_number(cell: str) -> bool:
+    return number(cell) is not None or number(cell, ",") is not None
 
 
 def _holds_data(rows: list[list[str]]) -> bool:
-    if rows[0] == [str(position) for position in range(len(rows[0]))]:
+    """Whether the first row is like those below it, so that the file has no header."""
+    if rows[0] in ([str(at + first) for at in range(len(rows[0]))] for first in (0, 1)):
         return False
-    if all(cell and number(cell) is None and number(cell, ",") is None for cell in rows[0]):
-        return len(set(rows[0])) < len(rows[0]) and all(_recurring(rows))
-    cells = [(cell, again) for cell, again in zip(rows[0], _recurring(rows), strict=True) if cell]
-    return all(again or cell in GAPS or (number(cell) or number(cell, ",") or 0) % 1 for cell, again in cells)
+    alike = False
+    for at, cell in enumerate(rows[0]):
+        below = [row[at] for row in rows[1:] if at < len(row) and row[at] not in GAPS]
+        if _is_number(cell):
+            alike |= cell in below or not cell.isdecimal()
+        elif below.count(cell) > 1:
+            alike = True
+        elif cell not in GAPS and (len(set(below)) < len(below) or any(map(_is_number, below))):
+            return False
+    measures = [number(cell) or 0 for cell in rows[0]]
+    return alike and not (
+        len(measures) > 8 and all(a < b for a, b in pairwise(measures))
+    )  # as wavelengths do
 
 
 def _are_row_names(cells: list[str]) -> bool:
@@ -243,6 +258,8 @@ def _refuse_ragged(path: FilePath, separator: str, skip: int, width: int) -> Non
 
 def _trim(body: pd.DataFrame, names: list[str], path: FilePath) -> pd.DataFrame:
     """Name the columns, and drop empty rows, notes below the table and unnamed empty columns."""
+    if body.dtypes.iloc[-1].kind == "O" and (again := body.iloc[:, -2:] == names[-2:]).all(axis=1).any():
+        raise InputError(f"{path}: line {again.all(axis=1).idxmax()} repeats the header. Remove it.")
     present = body.notna().to_numpy()
     filled = present.sum(axis=1)
     keep = filled > 0

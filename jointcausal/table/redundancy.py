@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from jointcausal.arrays import Floats
+from jointcausal.arrays import Bools, Floats
 
 _EXACT = 1e-10  # share of variance left unexplained; what rounding to six digits leaves is less
 _SPARE_ROWS = 10  # with fewer rows than this beyond the columns, any table is collinear
@@ -15,7 +15,7 @@ def duplicates(values: Floats, levels: dict[int, int]) -> dict[int, int]:
 
     `levels` has the rows to compare. Only those with the same random projection are compared in full.
     """
-    weights = np.random.default_rng(0).random(values.shape[1]) - 0.5
+    weights = np.random.default_rng(0).uniform(-0.5, 0.5, size=(values.shape[1],))
     marks = {row: _mark(values[row], count, weights) for row, count in levels.items()}
     order = sorted(levels, key=lambda row: (levels[row], marks[row]))
     groups = [[order[0]]] if order else []
@@ -29,40 +29,30 @@ def duplicates(values: Floats, levels: dict[int, int]) -> dict[int, int]:
 
 
 def collinear(values: Floats, rows: list[int]) -> list[int]:
-    """Those of `rows` that take part in an exact linear relation."""
-    enough = len(rows) + _SPARE_ROWS
-    if len(rows) < 3 or values.shape[1] < enough:
+    """Those of `rows` that take part in an exact linear relation, where none of them has a gap."""
+    if not 3 <= len(rows) <= values.shape[1] - _SPARE_ROWS:
         return []
-    if not _dependent(values[rows, : 2 * enough + 1000], strict=True).any():  # the usual case, settled early
+    complete = np.flatnonzero(~np.isnan(values)[rows].any(axis=0))
+    if len(complete) < len(rows) + _SPARE_ROWS:
         return []
-    return np.compress(_dependent(values[rows], strict=False), rows).tolist()
+    if not _dependent(values[rows, : complete[: 2 * len(rows) + 1000][-1] + 1]).any():
+        return []  # the usual case, settled on the first rows
+    varying = [row for row in rows if np.ptp(values[row, complete]) > 0]
+    return np.compress(_dependent(values[varying]), varying).tolist()
 
 
-def _dependent(block: Floats, strict: bool) -> np.ndarray:
-    gaps = np.isnan(block)
-    tested = np.ones(len(block), bool)
-    complete = ~gaps.any(axis=0)
-    if np.count_nonzero(complete) < len(block) + _SPARE_ROWS:
-        if strict:
-            return tested
-        tested, complete = ~gaps.any(axis=1), np.ones_like(complete)
-    if not (tested.all() and complete.all()):
-        block = block[np.ix_(tested, complete)]
+def _dependent(block: Floats) -> Bools:
+    gaps = np.isnan(block).any(axis=0)
+    if gaps.any():
+        block = block[:, ~gaps]
     block -= block.mean(axis=1, keepdims=True)
-    gram = block @ block.T
-    varies = gram.diagonal() > _EXACT
-    if strict and not varies.all():
-        return tested
-    tested[tested] = varies
-    scale = np.sqrt(gram.diagonal()[varies])
-    gram = gram[np.ix_(varies, varies)] / scale / scale[:, None]
+    covariance = block @ block.T / block.shape[1]
     try:
-        np.linalg.cholesky(gram - _EXACT * np.eye(len(gram)))
+        np.linalg.cholesky(covariance - _EXACT * np.eye(len(block)))
     except np.linalg.LinAlgError:
-        spreads, directions = np.linalg.eigh(gram)
-        tested[tested] = (directions[:, spreads < _EXACT] ** 2).sum(axis=1) > 1e-8
-        return tested
-    return np.zeros_like(tested)
+        variances, directions = np.linalg.eigh(covariance)
+        return (directions[:, variances < _EXACT] ** 2).sum(axis=1) > 1e-8
+    return np.zeros(len(block), bool)
 
 
 def _mark(column: Floats, levels: int, weights: Floats) -> float:
@@ -70,7 +60,7 @@ def _mark(column: Floats, levels: int, weights: Floats) -> float:
         sums = np.bincount(np.fmin(column, levels).astype(np.intp), weights)
         return float(sums @ sums) ** 0.5
     mark = abs(float(column @ weights))
-    return mark if mark == mark else abs(float(np.nan_to_num(column) @ weights))
+    return abs(float(np.nan_to_num(column) @ weights)) if np.isnan(mark) else mark
 
 
 def _are_same(one: Floats, other: Floats, levels: int) -> bool:
@@ -80,4 +70,4 @@ def _are_same(one: Floats, other: Floats, levels: int) -> bool:
     one, other = one[present], other[present]
     if levels:
         return len(np.unique(one * levels + other)) == levels
-    return abs(one @ other) / len(one) > 1 - _EXACT
+    return abs(float(one @ other)) / len(one) > 1 - _EXACT

@@ -8,13 +8,15 @@ from jointcausal.arrays import Floats, Ints
 Singles = NDArray[np.float32]
 
 _SKEW, _KURTOSIS = 1.0, 3.0  # below these, a column stays as it is
-_PARTNERS = 3
+_PARTNERS = 2
+_TABLE_VOTE = 2.0  # the weight of the median column beside a column's own
+_QUANTILES = np.linspace(0.01, 0.99, 21)  # entropy is the mean log width of the bins between these
 _INDICATORS = 5  # levels of a discrete column that may serve as partners
 _BLOCK = 1 << 20  # cells handled at once
 
 
 def standardise(values: Floats, rows: list[int]) -> list[int]:
-    """Give these rows of `values` mean 0 and standard deviation 1. Returns those that are far from Gaussian."""
+    """Give these rows of `values` mean 0 and standard deviation 1. Returns those far from Gaussian."""
     step, misshapen = max(1, _BLOCK // values.shape[1]), []
     for start in range(0, len(rows), step):
         chosen = rows[start : start + step]
@@ -50,40 +52,36 @@ def normal_scores(column: Floats) -> Floats:
 
 
 def straighten(values: Floats, levels: dict[int, int], candidates: list[int]) -> list[int]:
-    """Replace candidates by their normal scores, unless raw values correlate better. Returns those replaced.
+    """Replace candidates by their normal scores, unless raw values fit better. Returns those replaced.
 
-    `levels` has every usable row of `values`. Noise with long tails that passes through linear relations
-    makes the raw values correlate better; a skewed scale of measurement makes the normal scores do so.
+    `levels` has every usable row of `values`. Each candidate and its closest partners are fitted twice: as a
+    line through the raw values with noise of any shape, and as a Gaussian on the normal scores.
     """
     scores = {row: normal_scores(values[row]) for row in candidates}
     owners, features = _features(values, levels, scores)
+    least = np.sqrt((2 * np.log(len(features)) + 5) / values.shape[1])  # a correlation beyond chance
     advantages = np.full(len(candidates), np.nan)
     for start in range(0, len(candidates), 256):
         correlations = abs(features[start : min(start + 256, len(candidates))] @ features.T)
         for at, strengths in enumerate(correlations, start):
             strengths[at] = 0
-            best = np.argsort(-strengths)[:_PARTNERS]
-            best = best[strengths[best] ** 2 * values.shape[1] > 2 * np.log(len(features)) + 5]
-            if len(best):
-                partners = [
-                    [features[other], _unit(values[owners[other]])]
-                    if other < len(candidates)
-                    else [features[other]]
-                    for other in best
-                ]
-                scored, raw = _fit(features[at], partners), _fit(_unit(values[candidates[at]]), partners)
-                advantages[at] = (scored - raw) / (scored + raw)
+            closest = np.argpartition(-strengths, min(_PARTNERS, len(strengths) - 1))[:_PARTNERS]
+            if best := [other for other in closest if strengths[other] > least]:
+                scored = -np.log1p(-np.minimum(strengths[best] ** 2, 1 - 1e-6)).sum() / 2
+                partners = (values[owners[k]] if k < len(scores) else features[k] for k in best)
+                raw = sum(_linear_information(values[candidates[at]], partner) for partner in partners)
+                advantages[at] = np.clip(1 - raw / scored, -1, 1)
     # One column's comparison is noisy, and columns of one table tend to be alike, so the table votes too.
     compared = ~np.isnan(advantages)
     overall = np.median(advantages[compared]) if compared.any() else 0
-    chosen = np.compress(~compared | (advantages + overall > 0), candidates).tolist()
+    chosen = np.compress(~compared | (advantages + _TABLE_VOTE * overall > 0), candidates).tolist()
     for row in chosen:
         values[row] = scores[row]
     return chosen
 
 
 def _features(values: Floats, levels: dict[int, int], scores: dict[int, Floats]) -> tuple[Ints, Singles]:
-    """Unit vectors, and the row behind each: the normal scores, then other columns and indicators of levels."""
+    """Unit vectors, and the row behind each: normal scores, then other columns and indicators."""
     others = [
         (row, level)
         for row, count in levels.items()
@@ -105,7 +103,17 @@ def _unit(column: NDArray[np.generic]) -> Singles:
     return vector / np.linalg.norm(vector)
 
 
-def _fit(column: Singles, partners: list[list[Singles]]) -> float:
-    """The information that the column shares with its partners, each in the form that suits it better."""
-    squares = [max(float(column @ form) ** 2 for form in forms) for forms in partners]
-    return float(-np.log1p(-np.minimum(squares, 1 - 1e-6)).sum())
+def _linear_information(first: Floats, second: Floats | Singles) -> float:
+    """The entropy, in nats a row, that a regression of one on the other removes, whichever is better."""
+    pair = np.array([first, second], np.float32)
+    gaps = np.isnan(pair[0] + pair[1])
+    if gaps.any():
+        pair = pair[:, ~gaps]
+    if pair.shape[1] < 2:
+        return 0.0
+    pair -= pair.mean(axis=1, keepdims=True)
+    slopes = pair[0] @ pair[1] / np.maximum(np.vecdot(pair, pair), 1e-20)[::-1]
+    ordered = np.sort(np.concatenate([pair, pair - slopes[:, None] * pair[::-1]]))
+    widths = np.diff(ordered[:, (_QUANTILES * pair.shape[1]).astype(int)])
+    entropies = np.log(np.maximum(widths, 1e-12)).mean(axis=1)  # heavy ties count against the raw values
+    return float((entropies[:2] - entropies[2:]).max())

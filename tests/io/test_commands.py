@@ -1,0 +1,77 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import jointcausal as jc
+from jointcausal.cli import main
+
+
+@pytest.fixture
+def run(clinic, tmp_path, monkeypatch, capsys):
+    """Runs the command line beside t.csv. Returns what it printed, or else its error."""
+    monkeypatch.chdir(tmp_path)
+    clinic.to_csv("t.csv", index=False)
+
+    def run(*words):
+        monkeypatch.setattr("sys.argv", ["jointcausal", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code or capsys.readouterr().out
+
+    return run
+
+
+def test_discover_prints_types_and_edges_and_explain_reads_its_file(run):
+    printed = run("discover", "t.csv", "--method", "pc-stable", "--out", "r.json", "--out", "e.csv")
+    assert "discrete (levels): sex (2), smoker (2), stage (3)" in printed
+    assert ["smoker", "--", "stage"] in [line.split()[:3] for line in printed.splitlines()]
+    assert len(pd.read_csv("e.csv")) == 5
+    assert run("explain", "r.json", "dose mg", "age").startswith("age -> dose mg\n")
+    absent = json.loads(run("explain", "r.json", "weight", "dose mg", "--json"))
+    assert "income" in absent["tests"][0]["given"]
+
+
+def test_options_reach_the_method(run, tmp_path):
+    (tmp_path / "r.psl").write_text("20: Hint(A,B) -> Causes(A,B)")
+    (tmp_path / "h.csv").write_text("cause;effect\nstage;smoker\n")
+    (tmp_path / "k.txt").write_text("/knowledge\nrequiredirect\nsex weight\n")
+    options = (
+        "--extra-rules r.psl --facts Hint=h.csv --knowledge k.txt --types age=ignore --alpha 0.02 --seed 4"
+    )
+    run("discover", "t.csv", "--method", "pc-psl", "--out", "r.json", *options.split())
+    result = jc.load("r.json")
+    assert {("stage", "smoker"), ("sex", "weight")} <= set(result.to_dag().edges)
+    assert (result.types.type["age"], result.settings["alpha"], result.settings["seed"]) == (
+        "set aside",
+        0.02,
+        4,
+    )
+
+
+def test_interventions_direct_an_edge(run):
+    rng, was_set = np.random.default_rng(0), np.arange(600) < 300
+    cause = rng.normal(size=600) + 3 * was_set
+    pd.DataFrame({"a": cause + rng.normal(size=600), "b": cause, "INT": 2 * was_set}).to_csv(
+        "i.csv", index=False
+    )
+    printed = run("discover", "i.csv", "--interventions", "INT")
+    assert ["b", "->", "a"] in [line.split()[:3] for line in printed.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("none.csv", "no file none.csv"),
+        ("none.csv --out r.jsn", "Did you mean '.json'"),
+        ("t.csv --out ./t.csv", "overwrite one of the input files"),
+        ("t.csv --out g.txt", "'dose mg'"),
+        ("t.csv --facts h.csv", "Hint=hints.csv"),
+        ("t.csv --types Age=discrete", "Did you mean 'age'"),
+        ("t.csv --interventions sex", "line 2: '.*male' is not a column"),
+    ],
+)
+def test_faults_are_sentences(words, message, run):
+    assert re.match(f"error: .*{message}", run("discover", *words.split()))

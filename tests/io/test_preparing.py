@@ -1,0 +1,188 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import jointcausal as jc
+from jointcausal.table import prepare
+
+pytestmark = pytest.mark.filterwarnings("error::jointcausal.DataWarning")
+
+
+def described(data, types=None):
+    return {column.label: column for column in prepare(data, types)[1]}
+
+
+def chain(noise, size=12):
+    values = noise((size, 1000))
+    for row in range(1, size):
+        values[row] += 0.6 * values[row - 1]
+    return pd.DataFrame(values.T).add_prefix("x")
+
+
+def test_the_table_keeps_its_contract(clinic):
+    table, columns = prepare(clinic)
+    assert [column.label for column in columns] == list(clinic)
+    assert table.names == tuple(sorted(clinic))
+    assert dict(zip(table.names, table.levels, strict=True)) == dict.fromkeys(clinic, 0) | {
+        "sex": 2,
+        "smoker": 2,
+        "stage": 3,
+    }
+    np.testing.assert_allclose(table.values[0], stats.zscore(clinic.age))
+    assert np.bincount(table.values[5].astype(int)).tolist() == clinic.stage.value_counts().tolist()
+    assert table.values.flags.c_contiguous
+
+
+def test_the_callers_data_are_left_alone():
+    values = np.asfortranarray(np.random.default_rng(0).normal(size=(50, 3)))
+    before = values.copy()
+    assert list(described(values)) == [0, 1, 2]
+    assert (values == before).all()
+
+
+def test_order_units_and_coding_change_nothing(clinic):
+    other = clinic.assign(weight=clinic.weight * 1e200, age=clinic.age / 12 + 3, stage=clinic.stage * -0.7)
+    other = other.sample(frac=1, random_state=0).iloc[:, ::-1]
+    np.testing.assert_allclose(prepare(other)[0].values, prepare(clinic)[0].values[:, other.index], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "dtype", [bool, "boolean", int, "Int8", float, "category", object, str, "bool[pyarrow]"]
+)
+def test_every_spelling_of_yes_and_no(dtype, clinic):
+    table, _ = prepare(clinic.assign(smoker=(clinic.smoker == "yes").astype(dtype)))
+    np.testing.assert_array_equal(table.values, prepare(clinic)[0].values)
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "Float32", "int64[pyarrow]", object, "string", "Sparse[float]"])
+def test_gaps_in_numbers_of_every_dtype(dtype, clinic):
+    age = described(clinic.assign(age=clinic.age.mask(clinic.index < 5).astype(dtype)))["age"]
+    assert (age.kind, age.gaps) == ("continuous", 5)
+
+
+@pytest.mark.parametrize("mark", ["", "NA", "?", "*", None])
+def test_gap_marks_are_no_levels(mark, clinic):
+    marked = clinic.astype(object).mask(np.eye(*clinic.shape, dtype=bool), mark)
+    marked["sex"] = marked.sex.astype("category")
+    found, clean = described(marked), described(clinic)
+    assert all(
+        (found[k].kind, found[k].levels, found[k].gaps) == (c.kind, c.levels, 1) for k, c in clean.items()
+    )
+
+
+def test_the_whole_table_decides_on_many_codes(clinic):
+    coded = clinic[["sex", "smoker", "stage"]].assign(scenario=clinic.age % 12)
+    assert described(coded)["scenario"].kind == "discrete"
+    assert described(coded.assign(age=clinic.age))["scenario"].kind == "continuous"
+
+
+def test_genotypes_keep_their_case_but_words_do_not(clinic):
+    rng = np.random.default_rng(0)
+    frame = clinic.assign(
+        gene=rng.choice(["AABB", "AaBb", "aabb"], 400), arm=rng.choice(["drug", "Drug", "b"], 400)
+    )
+    with pytest.warns(jc.DataWarning, match="merged.*: 'arm'.$"):
+        columns = described(frame)
+    assert (len(columns["gene"].levels), len(columns["arm"].levels)) == (3, 2)
+
+
+def test_types_override_the_rule(clinic):
+    columns = described(clinic, {"stage": "continuous", "age": "discrete", "sex": "ignore"})
+    assert [columns[name].kind for name in ("stage", "age", "sex")] == ["continuous", "discrete", "set aside"]
+
+
+@pytest.mark.parametrize(
+    ("types", "message"),
+    [
+        ({"Age": "discrete"}, "Did you mean 'age'"),
+        ({"age": "discreet"}, "Did you mean 'discrete'"),
+        ({"sex": "continuous"}, "'sex' should hold numbers"),
+        ("discrete", "'dose mg' has 2\\d\\d levels|'income' has \\d+ levels"),
+        (["age"], "one word or a dict"),
+        ("ignore", "at least 2 usable columns"),
+    ],
+)
+def test_faulty_types(types, message, clinic):
+    with pytest.raises(jc.InputError, match=message):
+        prepare(clinic, types)
+
+
+@pytest.mark.parametrize("data", [np.zeros(30), {"a": [1]}, [[1, 2], [3]], None])
+def test_other_things_are_no_table(data):
+    with pytest.raises(jc.InputError, match="DataFrame, a 2-D array or a path"):
+        prepare(data)
+
+
+DAYS = pd.Series(pd.date_range("2020-01-01", periods=400))
+UNUSABLE = {
+    "constant": (1.5, "constant"),
+    "blank": (None, "empty"),
+    "number": (np.random.default_rng(0).permutation(400) + 100, "ID"),
+    "PatientID": (np.arange(400) ** 2, "ID"),
+    "code": ([f"P{row}" for row in range(400)], "ID"),
+    "remark": ([f"seen in room {row % 300}" for row in range(400)], "free text"),
+    "day": (DAYS, "dates"),
+    "day as text": (DAYS.dt.strftime("%d/%m/%Y"), "dates"),
+    "day as number": (DAYS.dt.strftime("%Y%m%d").astype(int), "dates"),
+    "day as object": (DAYS.dt.date, "dates"),
+    "nested": ([[row] for row in range(400)], "lists"),
+}
+
+
+@pytest.mark.parametrize("name", UNUSABLE)
+def test_unusable_columns_are_set_aside_by_name(name, clinic):
+    cells, reason = UNUSABLE[name]
+    with pytest.warns(jc.DataWarning, match=f"'{name}' \\(.*{reason}"):
+        table, columns = prepare(clinic.assign(**{name: cells}))
+    assert columns[-1].kind == "set aside"
+    np.testing.assert_array_equal(table.values, prepare(clinic)[0].values)
+
+
+def test_duplicates_are_named(clinic):
+    with pytest.warns(jc.DataWarning, match="'years' \\(duplicate of 'age'\\)"):
+        assert "years" not in prepare(clinic.assign(years=2020 - clinic.age))[0].names
+    with pytest.warns(jc.DataWarning, match="Duplicate columns: 'grade' and 'stage'"):
+        prepare(clinic.assign(grade=clinic.stage.map({0: "c", 1: "a", 2: "b"})))
+
+
+@pytest.mark.parametrize("gaps", [0, 40])
+def test_collinear_columns_are_named(gaps, clinic):
+    frame = clinic.assign(total=clinic.age + 2 * clinic["dose mg"], age=clinic.age.mask(clinic.index < gaps))
+    with pytest.warns(jc.DataWarning, match="collinear columns: 'age', 'dose mg', 'total'\\."):
+        prepare(frame)
+
+
+@pytest.mark.parametrize("shape", [(12, 300), (30, 300), (60, 50), (300, 1000)])
+def test_gaussian_columns_are_left_as_they_are(shape):
+    values = np.random.default_rng(0).normal(size=shape)
+    assert {(column.kind, column.note) for column in described(values).values()} == {("continuous", "")}
+
+
+def test_codes_for_gaps_are_blanked_and_reported(clinic):
+    slips = clinic.index < 4
+    frame = clinic.assign(**{name: clinic[name].mask(slips, 9999) for name in ("age", "income", "stage")})
+    frame.loc[7, "age"] = -9999
+    with pytest.warns(jc.DataWarning, match=r"'age' \(-9999, 9999\), 'income' \(9999\), 'stage' \(9999\)"):
+        table, _ = prepare(frame)
+    np.testing.assert_array_equal(table.values, prepare(frame.mask(frame.isin([9999, -9999])))[0].values)
+    assert described(frame[["age", "income"]], "raw")["age"].gaps == 0
+
+
+def test_a_second_mode_is_no_outlier(clinic):
+    assert described(clinic.assign(weight=clinic.weight + 1e6 * (clinic.index < 125)))["weight"].gaps == 0
+
+
+def test_a_skewed_scale_gets_normal_scores():
+    frame = np.exp(chain(np.random.default_rng(0).standard_normal)).round(2)
+    with pytest.warns(jc.DataWarning, match="normal scores.*'x0'"):
+        table, columns = prepare(frame)
+    assert {column.transform for column in columns} == {"normal scores"}
+    scores = stats.norm.ppf((stats.rankdata(frame.x0) - 0.5) / len(frame))
+    np.testing.assert_allclose(table.values[0], stats.zscore(scores), atol=1e-12)
+    assert not any(column.transform for column in described(frame, "raw").values())
+
+
+def test_skewed_noise_in_linear_relations_stays_raw():
+    frame = chain(np.random.default_rng(0).standard_exponential)
+    assert not any(column.transform for column in described(frame).values())
