@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from jointcausal.arrays import Ints
+from jointcausal.arrays import Floats, Ints
 from jointcausal.errors import InputError
 from jointcausal.joint.evidence import Evidence
 from jointcausal.joint.inference import choice, findings, infer
@@ -17,7 +17,7 @@ from jointcausal.search.triples import triples
 from jointcausal.stats.batch import Log, join_logs
 from jointcausal.stats.independence import independence_test
 
-THRESHOLDS = 0.5, 0.05  # on Adj, and on the lead of one direction over the other
+THRESHOLDS = 0.8, 0.05  # on Adj, and on the lead of one direction over the other
 _DEPTH = 3
 _MOST_TESTS, _MOST_COLUMNS = 2_000_000, 45
 _ADVICE = "method='cn-psl' reads only the tests that matter, and copes with thousands of columns."
@@ -76,13 +76,18 @@ def _p_values(names: tuple[str, ...], log: Log) -> Atoms:
 
 
 def _shares(size: int, paths: Ints, log: Log) -> Atoms:
-    """InSepSet(B, A, C): of the summed p-values of A and C, the share from sets that hold B."""
-    pair, p_value = log.queries[:, :2] @ [size, 1], log.p_value + 1e-300
-    holding = np.zeros(size**3)
-    for members in log.queries[:, 2:].T:
-        holding += np.bincount(pair * size + members.clip(0), p_value * (members >= 0), size**3)
-    ends = paths @ [size, 0, 1]
-    total = np.bincount(pair, p_value, size**2)[ends]
-    return Atoms(
-        paths[:, [1, 0, 2]], np.minimum(holding[ends * size + paths[:, 1]] / np.maximum(total, 1e-300), 1)
-    )
+    """InSepSet(B, A, C): the mean p-value of A and C given sets with B, as a share of that plus the mean without.
+
+    Sums in place of means would lean towards a collider, since most sets leave B out.
+    """
+    pair, ends = log.queries[:, :2] @ [size, 1], paths @ [size, 0, 1]
+
+    def totals(weights: Floats) -> Floats:
+        holding = np.zeros(size**3)
+        for members in log.queries[:, 2:].T:
+            holding += np.bincount(pair * size + members.clip(0), weights * (members >= 0), size**3)
+        inside = holding[ends * size + paths[:, 1]]
+        return np.array([inside, (np.bincount(pair, weights, size**2)[ends] - inside).clip(0)])
+
+    inside, outside = totals(log.p_value) / totals(np.ones(len(pair))).clip(1) + 1e-300
+    return Atoms(paths[:, [1, 0, 2]], inside / (inside + outside))

@@ -38,9 +38,7 @@ _RECHECKED = {
 _RAW = {
     "Independent": Builtin("A, B, S", False, "the p-value of the test of A and B given the set S"),
     "Separated": Builtin("A, C", True, "the probability that some tested set separates A and C"),
-    "InSepSet": Builtin(
-        "B, A, C", True, "the share of the pair's summed p-values that comes from sets with B"
-    ),
+    "InSepSet": Builtin("B, A, C", True, "the pair's mean p-value given sets with B, against that without"),
 }
 OBSERVED = {
     "joint": _GIVEN | _CALIBRATED,

@@ -33,7 +33,7 @@ def round_graph(causal: CausalProgram, values: Floats, adjacent: float, margin: 
 
     hard = causal.program.subset(causal.program.hard)
     if (hard.distances(causal.assignment(dag)) > _TOLERANCE).any():
-        dag = _repair(causal, hard, dag, values)
+        dag = repair(causal, hard, dag, values)
     reasons = np.where(held_by_rules(causal, dag), Reason.RULE, 0)
     known = (
         np.isin(dag @ [size, 1], constraints.required @ [size, 1])
@@ -64,7 +64,7 @@ def held_by_rules(causal: CausalProgram, dag: Ints) -> Bools:
     return np.isin(np.sort(dag, axis=1) @ keys, costly @ keys)
 
 
-def _repair(causal: CausalProgram, hard: GroundProgram, dag: Ints, values: Floats) -> Ints:
+def repair(causal: CausalProgram, hard: GroundProgram, dag: Ints, values: Floats) -> Ints:
     """The DAG that meets the hard rules and is nearest to `dag` and the values, by integer programming."""
     from scipy import sparse
     from scipy.optimize import Bounds, LinearConstraint, milp

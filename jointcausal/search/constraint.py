@@ -75,6 +75,8 @@ def _discover(problem: Problem, method: str, moral: Ints | None) -> Findings:
     prune = problem.options.get("prune", False)
     if not isinstance(prune, bool):
         raise InputError(f"prune must be True or False, not {prune!r}.")
+    if prune and moral is None:
+        raise InputError("prune needs a moral graph: pass moral_graph, or use method='triangle' or 'cn'.")
     size, constraints = problem.table.size, problem.constraints
     test = independence_test(problem.table, problem.test, problem.threads)
     doubt = DOUBT if problem.moral_graph is None else -1

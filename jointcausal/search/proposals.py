@@ -6,7 +6,7 @@ import numpy as np
 
 from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.stats.batch import Queries
-from jointcausal.stats.kernel import inner, lean
+from jointcausal.stats.kernel import inline, lean
 
 # The columns of a cursor, which remembers how far one pair has got. The places of its subset follow.
 SIDE, CUT, MADE, _SPENT, _LEVEL, _PLACES = range(6)
@@ -108,7 +108,7 @@ def propose(
     return written
 
 
-@inner
+@inline
 def _advance(proposer: Proposer, own: int, other: int, cap: int, cursor: Ints) -> bool:
     """Move to the next subset of `own`'s pool that leaves out `other`. Says whether there was one.
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.stats.kernel import inner
+from jointcausal.stats.kernel import inline
 
 Queries = NDArray[np.int32]  # a row is x, y, then the conditioning set, padded with -1
 _WORTH_A_THREAD = 0.004  # seconds
@@ -113,7 +113,7 @@ class OneByOneTest(IndependenceTest):
         """log p, the degrees of freedom and the rows used."""
 
 
-@inner
+@inline
 def record(
     queries: Queries, at: int, log_p: float, dof: int, rows: int, log_alpha: float, answers: Floats
 ) -> int:

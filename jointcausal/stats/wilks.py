@@ -8,7 +8,7 @@ from numba import njit
 
 from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.stats.batch import IndependenceTest, Queries, record
-from jointcausal.stats.kernel import lean
+from jointcausal.stats.kernel import lean, lean_inline
 from jointcausal.stats.moments import append_block, blocks, dependence, embed, factorise, moments
 from jointcausal.stats.tails import log_chi2_tail
 from jointcausal.table.model import Table
@@ -99,7 +99,7 @@ def _covariance_tests(
     return computed
 
 
-@lean
+@lean_inline
 def wilks(data: Expanded, queries: Queries, at: int, work: Workspace) -> tuple[float, int, int, int, int]:
     """Minus log Wilks' lambda for one query; the ranks of S, and of X and Y given S; and the rows used."""
     given, gappy = np.int64(0), False
