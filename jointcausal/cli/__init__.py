@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import gc
+
 import typer
 
 from jointcausal.cli.discover import discover
@@ -26,5 +28,10 @@ def _root() -> None:
 
 
 def main() -> None:
-    with plain_messages():
-        app(prog_name="jointcausal")
+    # Collections during the imports and at exit find next to nothing, and took a third of a short command.
+    gc.set_threshold(100_000)
+    try:
+        with plain_messages():
+            app(prog_name="jointcausal")
+    finally:
+        gc.freeze()
