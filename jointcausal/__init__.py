@@ -10,6 +10,9 @@ __version__ = "0.1.0"
 # Names load on first use, so that `jointcausal --help` pays for neither numba nor pandas.
 _HOMES = {
     "CausalDiscovery": "estimator",
+    "adjustment": "effects",
+    "bootstrap": "resampling",
+    "check_graph": "check",
     "discover": "discovery",
     "load": "export.stored",
     "Knowledge": "knowledge",

@@ -8,8 +8,8 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-from joblib import effective_n_jobs
 
+from jointcausal import arguments
 from jointcausal.errors import InputError
 from jointcausal.search.mgm import Estimate, Lambdas, estimate
 from jointcausal.search.mgm.blocks import Blocks
@@ -51,9 +51,10 @@ def mgm(
     variable, which suits a search that prunes; "steps" keeps edges that are stable across subsamples.
     """
     lambdas = _lambdas(penalty)
+    arguments.check_numbers(0.5, None, seed, None)
     table, columns = prepare(data, types)
     steps_seed = seed if lambdas is None and penalty == "steps" else None
-    found = estimate(table, lambdas, effective_n_jobs(n_jobs), Effort(), steps_seed)
+    found = estimate(table, lambdas, arguments.threads(n_jobs), Effort(), steps_seed)
     by_name = {column.name: column for column in columns}
     graph = _graph(found, columns, [by_name[table.names[at]] for at in found.loss.variables])
     edges = pd.DataFrame(list(graph.edges(data="weight")), columns=["source", "target", "weight"])

@@ -68,8 +68,8 @@ def _read(graph: Any) -> tuple[list[Hashable], set[Mark]]:
     """The nodes, and the cells of the matrix that are set."""
     if _is_networkx(graph):
         return list(graph), _networkx_marks(graph)
-    matrix = graph if hasattr(graph, "columns") else graph.matrix() if hasattr(graph, "matrix") else None
-    if matrix is None or not hasattr(matrix, "columns") or set(matrix.index) != set(matrix.columns):
+    matrix = graph.matrix() if hasattr(type(graph), "matrix") else graph
+    if not hasattr(matrix, "columns") or set(matrix.index) != set(matrix.columns):
         raise InputError(
             "A graph must be a result, a networkx DiGraph, or a DataFrame with the same names on its rows "
             "and columns."

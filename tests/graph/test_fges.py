@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from jointcausal import InputError, simulate
-from jointcausal.errors import ConvergenceWarning
 from jointcausal.graph import equivalence_class
 from jointcausal.knowledge import Constraints
 from jointcausal.problem import Problem
@@ -131,9 +130,8 @@ def test_knowledge_is_obeyed_and_turns_stay_in_the_class():
                 assert frozenset(map(tuple, state.arcs.tolist())) in allowed
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_bdeu_gains_are_pgmpys():
-    from pgmpy.estimators import BDeu
+    from pgmpy.structure_score import BDeu
 
     frame = simulate.discrete(simulate.random_dag(5, 3), 300)
     table, _ = prepare(frame)
@@ -155,5 +153,3 @@ def test_mixed_gains_are_symmetric_and_the_penalty_thins_the_graph():
     assert (sparse.pairs.gain > 0).sum() == len(sparse.dag) < len(sparse.pairs)
     with pytest.raises(InputError, match="penalty"):
         fges(Problem(table, none, options={"penalty": 0}))
-    with pytest.warns(ConvergenceWarning):
-        assert len(fges(Problem(table, none, deadline=0)).dag) == 0

@@ -1,7 +1,5 @@
 """Add the best edge while any helps, then remove the worst while any hurts, and repeat."""
 
-import math
-import time
 from collections import defaultdict
 from heapq import heappop, heappush
 
@@ -21,10 +19,9 @@ Entry = tuple[float, int, int, tuple[int, ...], int]  # loss, x, y, y's parents,
 class Search:
     """A move's gain depends only on one family, so each family's moves are scored once, and queued."""
 
-    def __init__(self, size: int, gains: Gains, constraints: Constraints, deadline: float = math.inf) -> None:
+    def __init__(self, size: int, gains: Gains, constraints: Constraints) -> None:
         self.state = State(size, constraints)
-        self.timed_out = False
-        self._gains, self._deadline = gains, deadline
+        self._gains = gains
         self._allowed = ~constraints.forbidden.T
         self._required = set(map(tuple, constraints.required.tolist()))
         self._moves: dict[tuple[bool, int, Parents], Moves] = {}
@@ -90,9 +87,8 @@ class Search:
                     heappush(queue, (*box.pop()[:4], -1))
 
         for y in range(state.size):
-            if self._in_time():
-                refresh(y)
-        while queue and self._in_time():
+            refresh(y)
+        while queue:
             entry = _, x, y, listed, place = heappop(queue)
             if (parents := frozenset(listed)) not in current[y]:
                 continue
@@ -112,7 +108,3 @@ class Search:
                 refresh(node)
             moved = True
         return moved
-
-    def _in_time(self) -> bool:
-        self.timed_out = time.monotonic() > self._deadline
-        return not self.timed_out

@@ -1,13 +1,12 @@
 """The method "fges"."""
 
 import math
-import warnings
 from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from jointcausal.errors import ConvergenceWarning, InputError
+from jointcausal.errors import InputError
 from jointcausal.graph import equivalence_class
 from jointcausal.problem import Findings, Problem
 from jointcausal.search.fges.gains import bdeu, degenerate_gaussian
@@ -23,13 +22,16 @@ def fges(problem: Problem) -> Findings:
     if not isinstance(penalty, Real) or not 0 < float(penalty) < math.inf:
         raise InputError(f"penalty must be a positive number, not {penalty!r}.")
     table = problem.table
+    if table.has_gaps:
+        from jointcausal.search.completion import complete
+
+        problem.progress("filling gaps")
+        table = complete(table, problem.seed, problem.threads)
     discrete = bool(table.levels.all())
     gains = bdeu(table, float(penalty)) if discrete else degenerate_gaussian(moments(table), float(penalty))
     problem.progress("searching equivalence classes")
-    search = Search(table.size, gains, problem.constraints, problem.deadline)
+    search = Search(table.size, gains, problem.constraints)
     search.run()
-    if search.timed_out:
-        warnings.warn("The time limit ended the search early.", ConvergenceWarning, stacklevel=3)
     graph = equivalence_class(table.size, search.state.arcs, search.state.fixed)
     report = {"score": "BDeu" if discrete else "degenerate Gaussian BIC", "families": search.families_scored}
     return Findings(graph, graph.edges, _pairs(search), report=report)  # type: ignore[arg-type]
@@ -42,8 +44,6 @@ def _pairs(search: Search) -> pd.DataFrame:
     for y, members in enumerate(state.dag_parents):
         parents = frozenset(members)
         gain |= {(min(x, y), max(x, y)): search.removal_loss(x, y, parents) for x in parents}
-        if search.timed_out:
-            continue
         candidates, gains = search.addition_gains(y, parents)
         # The search is over, so whatever would gain is adjacent already or would close a cycle.
         nearest = np.argsort(np.where(gains < 0, -gains, np.inf))[:_NEAR_MISSES]

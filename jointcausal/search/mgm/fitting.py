@@ -48,6 +48,10 @@ def estimate(
     table: Table, lambdas: Lambdas | None, threads: int, effort: Effort, steps_seed: int | None = None
 ) -> Estimate:
     """Without `lambdas`, they come from StEPS if it has a seed, and otherwise from the level of chance."""
+    if table.has_gaps:
+        from jointcausal.search.completion import complete
+
+        table = complete(table, threads=threads)
     values = table.values
     with ThreadPoolExecutor(threads) as pool:
         mapper: Mapper = pool.map if threads > 1 else map
