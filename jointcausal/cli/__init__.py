@@ -7,6 +7,7 @@ import typer
 from jointcausal.cli.discover import discover
 from jointcausal.cli.explain import explain
 from jointcausal.cli.psl import psl
+from jointcausal.cli.reproduce import reproduce
 from jointcausal.cli.rules import rules
 from jointcausal.cli.terminal import plain_messages
 
@@ -19,6 +20,7 @@ app = typer.Typer(
 app.command()(discover)
 app.command()(explain)
 app.command()(rules)
+app.add_typer(reproduce, name="reproduce")
 app.command()(psl)
 
 
