@@ -2,22 +2,24 @@
 
 import html
 import math
+import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from jointcausal.errors import InputError
+from jointcausal.export.layout import positions
 from jointcausal.export.text import named_edges, printable, quoted
 from jointcausal.export.writing import check_destination, write_whole
 from jointcausal.result import Result
 from jointcausal.table.reading import FilePath
 
-MAX_EDGES = 6000
-_CURVED_EDGES = 250  # beyond this, a careful layout takes too long
+_SMALL = 200  # edges or columns, up to which Graphviz finds the layout
 _RANK_SIZE = 16  # a larger tier is spread over several ranks
 _INK, _BLUE, _RED, _AMBER, _GREY = "#2b3440", "#2a6fbb", "#c8372d", "#d98200", "#98a1ab"
 _TIER_FILLS = ("#dcebfa", "#e0f3df", "#fdf0d2", "#f3e1f3", "#fbe0da", "#d9f2f0")
@@ -46,21 +48,28 @@ class Picture:
 
     def render(self, kind: str) -> bytes:
         """The picture as "svg", "png" or "pdf"."""
-        from pygraphviz import AGraph
-
-        graph = AGraph(string=self.dot)
-        if graph.number_of_edges() > MAX_EDGES:
-            raise InputError(
-                f"A picture of more than {MAX_EDGES:,} edges could not be read. Draw one column's "
-                "neighbourhood with plot(around=...), or save the HTML report."
-            )
+        graph = _graphviz()(string=self.dot)
         if kind == "png":
             graph.graph_attr.update(dpi=144, size="100,100")  # within what image libraries will open
-        return graph.draw(format=kind, prog="dot")
+        return graph.draw(format=kind, prog="nop" if graph.graph_attr.get("layout") == "nop" else "dot")
 
     def save(self, path: FilePath) -> None:
         kind = check_destination(path, (".svg", ".png", ".pdf", ".dot"))[1:]
         write_whole(path, self.dot if kind == "dot" else self.render(kind))
+
+
+@cache
+def _graphviz() -> Any:
+    """The graph class, its fonts loaded in silence: its Fontconfig complains of newer systems' settings."""
+    from pygraphviz import AGraph
+
+    with open(os.devnull, "w") as nowhere, open(os.dup(2), "w") as errors:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            AGraph(string="graph {a}").draw(format="svg", prog="dot")
+        finally:
+            os.dup2(errors.fileno(), 2)
+    return AGraph
 
 
 def draw(result: Result, around: Hashable | None = None, steps: int = 1, truth: Any = None) -> Picture:
@@ -70,8 +79,15 @@ def draw(result: Result, around: Hashable | None = None, steps: int = 1, truth: 
     if centre is not None:
         names = _neighbourhood(centre, steps, lines)
         lines = [line for line in lines if line.source in names and line.target in names]
-    tiers = _tiers(result, names)
-    extras = [*_tier_order(tiers, names), *([] if truth is None else [_legend()])]
+    if max(len(lines), len(names)) <= _SMALL:
+        extras = list(_tier_order(_tiers(result, names), names, lines))
+    else:
+        extras = ["graph [layout=nop, splines=line, outputorder=edgesfirst]"]
+        extras += [
+            f'{quoted(name)} [pos="{x:.0f},{y:.0f}"]' for name, (x, y) in positions(result, names).items()
+        ]
+    if truth is not None:
+        extras.append(_legend())
     return Picture(_source(result, names, lines, extras, centre))
 
 
@@ -91,8 +107,8 @@ def _source(
         f'fontcolor="{_INK}", fontname="Helvetica", fontsize=12, height=0.34]',
         "edge [arrowsize=0.7]",
     ]
-    if len(lines) > _CURVED_EDGES:
-        statements.append("graph [splines=line, nslimit=1, nslimit1=1, mclimit=0.2, ranksep=1.5]")
+    if len(lines) > 40:  # a crowded graph grows tall, so give it width instead
+        statements.append(f"graph [nodesep=0.08, ranksep={min(len(lines) / 90, 2):.2f}]")
     for place, column in enumerate(result.columns):
         if column.name in names:
             style = [f"id=node{place}", f"label={_label(column.name)}"]
@@ -166,7 +182,7 @@ def _arcs(truth: Any) -> list[tuple[Hashable, Hashable]]:
 
 def _legend() -> str:
     keys = " &nbsp; ".join(f'<font color="{colour}"><b>{text}</b></font>' for colour, text in _KEY.items())
-    return f"graph [label=<{keys}>]"
+    return f"graph [label=<<br/>{keys}>]"
 
 
 def _neighbourhood(centre: str, steps: int, lines: list[_Line]) -> set[str]:
@@ -186,14 +202,22 @@ def _tiers(result: Result, names: set[str]) -> dict[int, list[str]]:
     return dict(sorted(members.items()))
 
 
-def _tier_order(tiers: dict[int, list[str]], names: set[str]) -> Iterator[str]:
+def _tier_order(tiers: dict[int, list[str]], names: set[str], lines: list[_Line]) -> Iterator[str]:
     """Unseen edges that put each tier before the next, even where no real edge does."""
+
+    def ends(members: list[str], inner: int) -> list[str]:
+        """The members that hold the others in place: the last if `inner` is 0, the first if it is 1."""
+        if len(members) <= _RANK_SIZE:
+            return members[:1]
+        held = {line[inner] for line in lines if line.source in members and line.target in members}
+        return [name for name in members if name not in held]
+
     for (tier, earlier), (_, later) in pairwise(tiers.items()):
         divider = f"after tier {tier}"
         while divider in names:
             divider += "'"
         yield f"{quoted(divider)} [style=invis, shape=point, width=0]"
-        for members, length in (earlier, 1), (later, 0 if len(later) <= _RANK_SIZE else 1):
-            for name in members if len(members) > _RANK_SIZE else members[:1]:
-                ends = (name, divider) if members is earlier else (divider, name)
-                yield f"{' -> '.join(map(quoted, ends))} [style=invis, weight=0, minlen={length}]"
+        for name in ends(earlier, 0):
+            yield f"{quoted(name)} -> {quoted(divider)} [style=invis, weight=0]"
+        for name in ends(later, 1):
+            yield f"{quoted(divider)} -> {quoted(name)} [style=invis, weight=0, minlen=0]"

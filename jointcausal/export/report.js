@@ -5,7 +5,7 @@ const data = JSON.parse(find("#data").textContent);
 const names = data.columns.map((column) => column[0]);
 const edges = data.edges;
 const whole = find("#whole svg");
-const state = { around: -1, chosen: null, sort: null, sign: 1 };
+const state = { around: -1, chosen: null, sort: null, sign: 1, most: 300 };
 
 function add(parent, tag, text = "", attributes = {}) {
   const space = tag === "svg" ? "http://www.w3.org/2000/svg" : parent.namespaceURI;
@@ -23,6 +23,7 @@ function addRow(parent, cells, classes = [], tag = "td") {
 
 const fixed = (value, digits) => (typeof value === "number" ? value.toFixed(digits) : (value ?? ""));
 const rounded = (value) => (typeof value === "number" ? String(Number(value.toPrecision(3))) : (value ?? ""));
+const arrows = (text) => text.replaceAll(" -> ", "\u00a0→ ").replaceAll(" <- ", "\u00a0← ");
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const sign = (edge) => (!edge.adjacent ? "no edge" : edge.directed ? "→" : "—");
 const passes = (edge) => (edge.confidence ?? 1) >= Number(find("#threshold").value);
@@ -34,7 +35,7 @@ function explain(edge) {
   const [source, target] = [names[edge.source], names[edge.target]];
   panel.replaceChildren();
   add(panel, "h2", edge.adjacent ? `${source} ${sign(edge)} ${target}` : `No edge between ${source} and ${target}`);
-  for (const sentence of edge.reasons) add(panel, "p", sentence.replaceAll(" -> ", " → ").replaceAll(" <- ", " ← "));
+  for (const sentence of edge.reasons) add(panel, "p", arrows(sentence));
   const addTable = (title, headings, classes, rows) => {
     if (!rows.length) return;
     add(panel, "h3", title);
@@ -45,7 +46,7 @@ function explain(edge) {
   addTable("Deciding tests of independence", ["Given", "p", "Rows"], ["", "number", "number"],
     edge.tests.map(([given, p, rows]) => [given.join(", ") || "nothing", rounded(p), rows]));
   addTable("Ground rules for (+) and against (−)", ["Rule", "On", "Pull"], ["rule", "", "number"],
-    edge.rules.map(([rule, on, pull]) => [rule, on, (pull > 0 ? "+" : "") + rounded(pull)]));
+    edge.rules.map(([rule, on, pull]) => [rule, arrows(on), (pull > 0 ? "+" : "") + rounded(pull)]));
   panel.scrollTop = 0;
   for (const element of document.querySelectorAll(".chosen")) element.classList.remove("chosen");
   for (const element of [edge.row, edge.line, edge.localLine]) element?.classList.add("chosen");
@@ -118,13 +119,17 @@ function refresh() {
   }
   const body = find("#edges tbody");
   body.replaceChildren();
-  for (const edge of listed) body.append(edge.row);
+  for (const edge of listed.slice(0, state.most)) body.append(edge.row);
+  find("#more").hidden = listed.length <= state.most;
   for (const edge of edges) edge.line?.classList.toggle("faint", !passes(edge));
   const shown = listed.filter((edge) => edge.adjacent).length;
-  find("#count").textContent = `${shown} of ${edges.filter((edge) => edge.adjacent).length} shown`;
+  find("#count").textContent = `${shown} of ${edges.filter((edge) => edge.adjacent).length}`;
   find("#threshold-value").textContent = fixed(Number(find("#threshold").value), 2);
+  showPicture();
+}
 
-  const centre = state.around < 0 && !whole ? busiestColumn() : state.around;
+function showPicture() {
+  const centre = state.around < 0 && !whole ? (state.chosen?.source ?? busiestColumn()) : state.around;
   find("#whole").hidden = find("#zoom").hidden = centre >= 0;
   find("#local").hidden = centre < 0;
   find("#reset").hidden = state.around < 0;
@@ -140,8 +145,11 @@ function fillTables() {
     edge.row = addRow(find("#edges tbody"), cells, ["", "", "", "number", "number"]);
     edge.row.classList.toggle("miss", !edge.adjacent);
     edge.row.tabIndex = 0;
-    edge.row.addEventListener("click", () => explain(edge));
-    edge.row.addEventListener("keydown", (event) => event.key === "Enter" && explain(edge));
+    edge.row.addEventListener("click", () => {
+      explain(edge);
+      if (!whole) showPicture();
+    });
+    edge.row.addEventListener("keydown", (event) => event.key === "Enter" && edge.row.click());
     edge.line = edge.adjacent ? document.getElementById(`edge${at}`) : null;
     if (edge.line) makeClickable(edge.line, edge);
   });
@@ -153,7 +161,8 @@ function fillTables() {
     document.getElementById(`node${column}`)?.addEventListener("click", () => lookAround(column));
   });
   for (const [key, value] of [...Object.entries(data.settings), ...Object.entries(data.run)]) {
-    const text = typeof value === "string" ? value : JSON.stringify(value);
+    const isFraction = typeof value === "number" && !Number.isInteger(value);
+    const text = typeof value === "string" ? value : JSON.stringify(isFraction ? Number(value.toPrecision(7)) : value);
     if (!["null", "{}", "[]"].includes(text)) addRow(find("#settings tbody"), [key, text]);
   }
 }
@@ -162,11 +171,18 @@ const present = edges.filter((edge) => edge.adjacent);
 find("#summary").textContent =
   `${count(present.length, "edge")}, ${present.filter((edge) => edge.directed).length.toLocaleString("en")} of them ` +
   `directed, among ${count(names.length, "column")}, learned from ${count(data.rows, "row")} by the method “${data.method}”.`;
+for (const key of ["confidence", "gain"]) {
+  find("#edges").classList.toggle(`no-${key}`, edges.every((edge) => edge[key] === null));
+}
 find("#version").textContent = data.version;
 find("#threshold").disabled = edges.every((edge) => edge.confidence === null);
 find("#misses").disabled = present.length === edges.length;
 find("#threshold").addEventListener("input", refresh);
 find("#misses").addEventListener("change", refresh);
+find("#more").addEventListener("click", () => {
+  state.most = Infinity;
+  refresh();
+});
 find("#reset").addEventListener("click", () => lookAround(-1));
 find("#around").addEventListener("input", ({ target }) => {
   state.around = names.indexOf(target.value.trim());

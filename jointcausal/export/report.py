@@ -13,7 +13,7 @@ from jointcausal.export.stored import plain
 from jointcausal.result import Result
 from jointcausal.table.columns import name_of
 
-_WHOLE_GRAPH = 400  # edges or columns beyond which only neighbourhoods are drawn
+_WHOLE_GRAPH = 200  # edges or columns beyond which only neighbourhoods are drawn
 _EVIDENCE = 30  # tests and rules kept for each edge
 
 

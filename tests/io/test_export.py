@@ -103,6 +103,14 @@ def test_a_large_tier_still_comes_first():
     assert max(map(x.get, tiers[0])) < x["x20"] < min(map(x.get, tiers[2]))
 
 
+def test_a_large_graph_runs_left_to_right():
+    frame = jc.simulate.linear_gaussian(jc.simulate.random_dag(220, 2, seed=0), 300, seed=0)
+    result = jc.discover(frame, method="pc-stable")
+    x = label_positions(result.plot())
+    assert set(x) == set(frame)
+    assert all(x[edge.source] < x[edge.target] for edge in result.edges.itertuples() if edge.directed)
+
+
 def test_a_neighbourhood(result):
     assert set(label_positions(result.plot(around="weight"))) == {"income", "weight"}
     assert set(label_positions(result.plot(around="weight", steps=2))) == {"dose mg", "income", "weight"}
