@@ -64,3 +64,13 @@ def lowest_bit(_: Any, word: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(0))
 
     return types.int64(word), generate
+
+
+@intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    """How many bits of a 64-bit integer are set."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(word), generate

@@ -1,0 +1,88 @@
+"""The default method's moral graph and tests: they seed its candidates, and are the evidence for its rules."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from jointcausal.arrays import Ints
+from jointcausal.joint.evidence import Evidence
+from jointcausal.joint.program import Atoms
+from jointcausal.problem import Problem
+from jointcausal.search.completion import thinned
+from jointcausal.search.constraint import DOUBT
+from jointcausal.search.mgm import screen
+from jointcausal.search.skeleton import distinct_pairs, search_skeleton
+from jointcausal.stats.independence import independence_test
+from jointcausal.stats.moments import Moments, moments
+from jointcausal.stats.scores import Scorer
+from jointcausal.table import Table
+
+_DEPTH = 3
+_TESTS_A_PAIR = 20
+_SURVEY_CAP = 8
+_MOST_NEIGHBOURS = 30  # the triples round a larger hub are too many to test
+_FEWEST_ROWS = 20
+
+
+class Screening:
+    """`filled` is the problem's table without gaps. The tests read the table as given."""
+
+    def __init__(self, problem: Problem, filled: Table, scorer: Scorer) -> None:
+        self.size = filled.size
+        moral = _moral_graph(problem, filled, scorer)
+        table = _observational(problem)
+        self._test = independence_test(table, problem.test, problem.threads)
+        depth = _DEPTH if problem.max_depth is None else problem.max_depth
+        skeleton = search_skeleton(
+            self._test,
+            self.size,
+            moral,
+            "cn",
+            alpha=problem.alpha,
+            max_depth=depth,
+            prune=True,
+            doubt=DOUBT,
+            max_tests=_TESTS_A_PAIR * len(moral),
+        )
+        self._evidence = Evidence(
+            self._test, self.size, problem.alpha, skeleton.log, min(depth, _DEPTH), _SURVEY_CAP
+        )
+        self._moral = moral
+        self.seeds = np.vstack([skeleton.edges, moral])
+
+    def facts(self, pairs: Ints, dag: Ints) -> dict[str, Atoms]:
+        """For the candidate `pairs`. One that is in neither the moral graph nor the DAG counts as independent."""
+        edges = distinct_pairs(self.size, dag)
+        small = (np.bincount(edges.ravel(), minlength=self.size)[edges] <= _MOST_NEIGHBOURS).all(axis=1)
+        facts = self._evidence.facts(edges, edges[small])
+        keys = [self.size, 1]
+        tested = np.isin(pairs @ keys, np.vstack([self._moral, edges]) @ keys)
+        return facts | {
+            "Independent": Atoms(pairs, np.where(tested, self._evidence.independence(pairs), 1.0))
+        }
+
+    def deciding_tests(self, pairs: Ints, dag: Ints) -> pd.DataFrame:
+        small = (np.bincount(dag.ravel(), minlength=self.size)[dag] <= _MOST_NEIGHBOURS).all(axis=1)
+        self._evidence.examine(distinct_pairs(self.size, dag), distinct_pairs(self.size, dag[small]))
+        return self._evidence.deciding_tests(pairs, dag[small])
+
+    def report(self) -> dict[str, int | str]:
+        return {"test": self._test.name, "tests": self._test.count, "moral_edges": len(self._moral)}
+
+
+def _moral_graph(problem: Problem, filled: Table, scorer: Scorer) -> Ints:
+    if problem.moral_graph is not None:
+        return problem.moral_graph
+    if scorer.counted:
+        return screen(moments(thinned(filled, {})[0]))
+    return screen(Moments(scorer.covariances[0], scorer.start, scorer.rows[0]))
+
+
+def _observational(problem: Problem) -> Table:
+    """The rows for the tests: those in which nothing was set, if there are enough, and not needlessly many."""
+    table = problem.table
+    untouched = ~np.any([np.zeros(table.rows, np.bool_), *problem.interventions.values()], axis=0)
+    if _FEWEST_ROWS <= untouched.sum() < table.rows:
+        table = replace(table, values=table.values.compress(untouched, axis=1))
+    return thinned(table, {})[0] if table.levels.all() or table.has_gaps else table

@@ -1,0 +1,104 @@
+"""Which variables may be the parents of which."""
+
+import numpy as np
+
+from jointcausal.arrays import Bools, Ints
+from jointcausal.errors import InputError
+from jointcausal.search.ordering.state import SLOTS, Slots, as_sets, members
+
+_ROOMY = 44  # the slots beyond these are kept for arcs that the data or the rules ask for
+_MOST_SIBLINGS = 5
+
+
+class Candidates:
+    """Arcs are (parent, child). Slots keep their meaning as more arrive, until a child has none left."""
+
+    def __init__(self, names: tuple[str, ...], forbidden: Bools, required: Ints) -> None:
+        self.size, self._forbidden = len(names), forbidden
+        self.variable = np.zeros((self.size, SLOTS), np.int64)
+        self.count = np.zeros(self.size, np.int64)
+        self._label = np.arange(1, self.size + 1)
+        self._slot = np.full((self.size, self.size), -1, np.int8)  # [child, parent]
+        self._required = np.zeros(self.size, np.int64)
+        if (demand := np.bincount(required[:, 1], minlength=self.size)).max() > SLOTS:
+            raise InputError(f"{names[demand.argmax()]!r} is required to have more than {SLOTS} parents.")
+        self.admit(required, self._required)
+        self._required = as_sets(self.size, self.numbers(required))
+
+    def numbers(self, arcs: Ints) -> Ints:
+        """The number of each arc, or -1 if it is no candidate."""
+        slot = self._slot[arcs[:, 1], arcs[:, 0]]
+        return np.where(slot >= 0, SLOTS * arcs[:, 1] + slot, -1)
+
+    def arcs(self, numbers: Ints) -> Ints:
+        return np.column_stack([self.variable.ravel()[numbers], numbers // SLOTS])
+
+    def all_numbers(self) -> Ints:
+        return np.flatnonzero(np.arange(SLOTS) < self.count[:, None])
+
+    def lacks(self, first: int, end: int) -> Bools:
+        """[child - first, parent]: whether neither direction is ruled out nor a candidate."""
+        open_arcs = (self._slot[first:end] < 0) & ~self._forbidden[:, first:end].T
+        return open_arcs | ((self._slot[:, first:end].T < 0) & ~self._forbidden[first:end])
+
+    def admit(self, arcs: Ints, parents: Ints | None = None) -> None:
+        """Give slots to arcs, the first ones first.
+
+        Given the present `parents`, they may use every slot, and take those of other arcs if none is free.
+        """
+        arcs = arcs[(arcs[:, 0] != arcs[:, 1]) & ~self._forbidden[arcs[:, 0], arcs[:, 1]]]
+        known = self.numbers(arcs)
+        fresh = arcs[known < 0]
+        fresh = fresh[np.sort(np.unique(fresh @ [self.size, 1], return_index=True)[1])]
+        parent, child = fresh[np.argsort(fresh[:, 1], kind="stable")].T
+        slot = self.count[child] + np.arange(len(child)) - np.searchsorted(child, child)
+        fits = slot < (_ROOMY if parents is None else SLOTS)
+        self._assign(child[fits], slot[fits], parent[fits])
+        self.count += np.bincount(child[fits], minlength=self.size)
+        if parents is None or fits.all():
+            return
+        spare = np.ones((self.size, SLOTS), np.bool_)
+        spare.ravel()[np.concatenate([members(parents | self._required), known[known >= 0]])] = False
+        spare[child[fits], slot[fits]] = False
+        for full in np.unique(child[~fits]):
+            # Starting further on each time gives every newcomer a few rounds to prove itself.
+            turn = np.roll(np.arange(SLOTS), -8 * (self._label[full] // self.size))
+            waiting = parent[slice(*np.searchsorted(child, [full, full + 1]))][
+                np.count_nonzero(child[fits] == full) :
+            ]
+            taken = turn[spare[full, turn]][: len(waiting)]
+            self._slot[full, self.variable[full, taken]] = -1
+            self._assign(np.full(len(taken), full), taken, waiting[: len(taken)])
+            self._label[full] += self.size
+
+    def slots(self) -> Slots:
+        parent, child = self.arcs(self.all_numbers()).T
+        keys = np.sort(np.concatenate([child * self.size + parent, parent * self.size + child]))
+        x, y = np.divmod(keys[np.diff(keys, prepend=-1) > 0], self.size)
+        related = np.column_stack([y, self._slot[x, y], self._slot[y, x]])
+        first = np.searchsorted(x, np.arange(self.size + 1))
+        return Slots(self.variable, self.count, self._label, self._required, first, related)
+
+    def _assign(self, child: Ints, slot: Ints, parent: Ints) -> None:
+        self.variable[child, slot], self._slot[child, parent] = parent, slot
+
+
+def both_ways(pairs: Ints) -> Ints:
+    """Each pair as two arcs, in the same order."""
+    return np.hstack([pairs, pairs[:, ::-1]]).reshape(-1, 2)
+
+
+def two_steps(size: int, arcs: Ints) -> Ints:
+    """Spouses, then grandparents, then siblings: the pairs that reversing an arc may have to join."""
+    few = np.bincount(arcs[:, 0], minlength=size)[arcs[:, 0]] <= _MOST_SIBLINGS
+    parents, children = arcs[:, ::-1], arcs
+    return np.vstack([_meet(parents, parents), _meet(children, parents), _meet(children[few], children[few])])
+
+
+def _meet(left: Ints, right: Ints) -> Ints:
+    """The pairs (a, b) for which some (m, a) is in `left` and (m, b) in `right`."""
+    right = right[np.argsort(right[:, 0], kind="stable")]
+    low, high = (np.searchsorted(right[:, 0], left[:, 0], side) for side in ("left", "right"))
+    matches = high - low
+    at = np.arange(matches.sum()) + np.repeat(high - matches.cumsum(), matches)
+    return np.column_stack([np.repeat(left[:, 1], matches), right[at, 1]])

@@ -1,0 +1,56 @@
+"""Threads that run the search's kernels, and stop when time is up or the user interrupts."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from queue import SimpleQueue
+from typing import TypeVar
+
+import numpy as np
+
+from jointcausal.search.ordering.state import Workspace, new_workspace
+from jointcausal.stats.scores import Scorer
+
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+_MOST_THREADS = 4  # no round has more jobs
+
+
+class Crew:
+    def __init__(self, scorer: Scorer, threads: int, deadline: float) -> None:
+        self.stop = np.zeros(1, np.bool_)
+        self.deadline = deadline
+        self.workspaces = [new_workspace(scorer) for _ in range(min(threads, _MOST_THREADS))]
+
+    @property
+    def late(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def map(
+        self, work: Callable[[Workspace, Job], Outcome], jobs: Sequence[Job], hurry: bool = True
+    ) -> list[Outcome]:
+        """Do the jobs, cutting them short at the deadline if `hurry`.
+
+        Even one thread is not the caller's own, which has to stay free to notice Ctrl-C.
+        """
+        idle: SimpleQueue[Workspace] = SimpleQueue()
+        for workspace in self.workspaces:
+            idle.put(workspace)
+
+        def do(job: Job) -> Outcome:
+            workspace = idle.get()
+            try:
+                return work(workspace, job)
+            finally:
+                idle.put(workspace)
+
+        self.stop[0] = hurry and self.late
+        with ThreadPoolExecutor(len(self.workspaces)) as pool:
+            futures = [pool.submit(do, job) for job in jobs]
+            try:
+                while wait(futures, timeout=0.05).not_done:
+                    self.stop[0] = hurry and self.late
+            finally:
+                self.stop[0] = True
+        self.stop[0] = False
+        return [future.result() for future in futures]

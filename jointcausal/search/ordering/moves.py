@@ -1,0 +1,185 @@
+"""Moves on a chain: sliding a variable along the order, and redrawing parents within it."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jointcausal.arrays import Floats, Ints
+from jointcausal.search.ordering.families import climb, fit, gains_of, load, score, switch, toggle_gain, value
+from jointcausal.search.ordering.state import Context
+from jointcausal.stats.bits import lowest_bit
+from jointcausal.stats.kernel import inline, inner, lean
+from jointcausal.stats.random import uniform
+from jointcausal.stats.reference import refer
+
+_ALLOWED, _LINE, _THEIRS = range(3)  # rows of the workspace's integers
+# A slide turns back once it has lost this many nats, plus so many temperatures. What lies beyond is seldom
+# better, and holds the large families that cost most to score.
+_REACH, _REACH_TEMPERATURES = 30.0, 3.0
+_HOPELESS = 12.0  # the log odds against a choice beyond which no number is drawn for it
+
+
+@lean
+def sweep(whole: Context, temperatures: Floats, drawn: Ints, budget: int) -> None:
+    """Fit the parents to the order, then at each temperature slide as many variables as there are.
+
+    If `drawn` has rows, each gets the parents as redrawn after one of the last sweeps. Sliding ends early once
+    the work passes `budget`.
+    """
+    context = refer(whole)
+    chain, slots, allowed = context.chain, context.slots, context.workspace.integers[_ALLOWED]
+    size = len(chain.parents)
+    for child in range(size):
+        allowed[child] = 0
+        for slot in range(slots.count[child]):
+            if chain.place[slots.variable[child, slot]] < chain.place[child]:
+                allowed[child] |= 1 << slot
+        chain.parents[child] = chain.parents[child] & allowed[child] | slots.required[child]
+    load(context)
+    for child in range(size):
+        chain.parents[child] = climb(context, child, chain.parents[child], allowed[child])
+    for step in range(len(temperatures)):
+        for _ in range(size):
+            if context.stop[0] or context.work[0] > budget:
+                break
+            _slide(context, np.int64(uniform(context.random) * size), temperatures[step])
+        row = step + len(drawn) - len(temperatures)
+        for child in range(size if row >= 0 else 0):
+            drawn[row, child] = chain.parents[child] = _redraw(context, child)
+    for child in range(size):
+        chain.values[child] = value(context, child, chain.parents[child])
+
+
+@lean
+def measure(whole: Context, first: int, gains: NDArray[np.float32]) -> None:
+    """Set `gains[child - first, y]` to what y adds to the score of the child's other parents, if y is earlier."""
+    context = refer(whole)
+    chain, scratch = context.chain, context.workspace.scratch
+    for row in range(len(gains)):
+        child, others = first + row, np.int64(0)
+        if context.stop[0]:
+            return
+        rest = parents = chain.parents[child]
+        while rest:
+            slot = lowest_bit(rest)
+            rest &= rest - 1
+            gain = fit(context, child, parents) - fit(context, child, parents ^ 1 << slot)
+            gains[row, context.slots.variable[child, slot]] = gain
+        for other in range(len(chain.place)):
+            if chain.place[other] < chain.place[child] and gains[row, other] == -np.inf:
+                scratch.others[others] = other
+                others += 1
+        score(context, child, parents, others)
+        for at in range(others):
+            gains[row, scratch.others[at]] = scratch.gains[at]
+
+
+@inline
+def _slide(context: Context, x: int, temperature: float) -> None:
+    """Put x into one of the gaps between the variables related to it, by its width and what it scores."""
+    chain, related, integers = context.chain, context.slots.related, context.workspace.integers
+    allowed, line, theirs, required = (
+        integers[_ALLOWED],
+        integers[_LINE],
+        integers[_THEIRS],
+        context.slots.required,
+    )
+    count, here = _line_up(context, x)
+    start, start_loss = climb(context, x, chain.parents[x], allowed[x]), chain.loss[0]
+    best, best_gap, best_parents = -np.inf, here, start
+    for step in (-1, 1):
+        mine, open_slots, gained, gap = start, allowed[x], 0.0, here
+        while True:
+            lead = gained + start_loss - chain.loss[0]
+            if (gap != here or step < 0) and lead / temperature + _HOPELESS > best:
+                low, high = _bounds(context, gap, count)
+                # The largest of these Gumbel draws falls to each gap with the chance that is its due.
+                draw = lead / temperature + math.log((low - high) / math.log(uniform(context.random)))
+                if draw > best and high - low > 1e-12:
+                    best, best_gap, best_parents = draw, gap, mine
+            at = gap if step > 0 else gap - 1
+            if at < 0 or at >= count or lead < -_REACH - _REACH_TEMPERATURES * temperature:
+                break
+            y, y_in_x, x_in_y = related[line[at], 0], _bit(related[line[at], 1]), _bit(related[line[at], 2])
+            if required[x] & y_in_x or required[y] & x_in_y:
+                break
+            open_slots ^= y_in_x
+            for turn in (-1, 1):  # whichever loses a parent goes first, so the two are never each other's
+                if turn == step:
+                    mine, gain = _cross(context, x, mine, open_slots, y_in_x)
+                else:
+                    theirs[at], gain = _cross(context, y, chain.parents[y], allowed[y] ^ x_in_y, x_in_y)
+                gained += gain
+            gap += step
+        switch(context, x, mine, start)
+        for at in range(min(gap, here), max(gap, here)):
+            switch(context, related[line[at], 0], theirs[at], chain.parents[related[line[at], 0]])
+
+    chain.parents[x] = switch(context, x, start, best_parents)
+    for at in range(min(best_gap, here), max(best_gap, here)):
+        y = related[line[at], 0]
+        chain.parents[y] = switch(context, y, chain.parents[y], theirs[at])
+        allowed[x] ^= _bit(related[line[at], 1])
+        allowed[y] ^= _bit(related[line[at], 2])
+    low, high = _bounds(context, best_gap, count)
+    chain.place[x] = low + (high - low) * (0.01 + 0.98 * uniform(context.random))
+
+
+@inline
+def _line_up(context: Context, x: int) -> tuple[int, int]:
+    """Sort the variables related to x by place. Returns how many there are, and how many come before x."""
+    place, slots, line = context.chain.place, context.slots, context.workspace.integers[_LINE]
+    count = before = 0
+    for entry in range(slots.first[x], slots.first[x + 1]):
+        own, at = place[slots.related[entry, 0]], count
+        while at and place[slots.related[line[at - 1], 0]] > own:
+            line[at] = line[at - 1]
+            at -= 1
+        line[at] = entry
+        before += own < place[x]
+        count += 1
+    return count, before
+
+
+@inline
+def _bounds(context: Context, gap: int, count: int) -> tuple[float, float]:
+    place, related, line = context.chain.place, context.slots.related, context.workspace.integers[_LINE]
+    return place[related[line[gap - 1], 0]] if gap else 0.0, place[
+        related[line[gap], 0]
+    ] if gap < count else 1.0
+
+
+@inline
+def _bit(slot: int) -> int:
+    return 1 << slot if slot >= 0 else 0
+
+
+@inner
+def _cross(context: Context, child: int, parents: int, allowed: int, passed: int) -> tuple[int, float]:
+    """The child's parents, and the value they gain, once the slot `passed` has entered or left `allowed`."""
+    if not passed & (parents | allowed):
+        return parents, 0.0
+    if passed & allowed and not context.scorer.counted:
+        row = gains_of(context, child, parents)
+        if toggle_gain(context, child, parents, row, lowest_bit(passed)) <= 0:
+            return parents, 0.0
+    found = climb(context, child, switch(context, child, parents, parents & allowed), allowed)
+    return found, 0.0 if found == parents else value(context, child, found) - value(context, child, parents)
+
+
+@inline
+def _redraw(context: Context, child: int) -> int:
+    """Gibbs sampling of each allowed parent in turn."""
+    parents = context.chain.parents[child]
+    row = gains_of(context, child, parents)
+    for _ in range(2):
+        free = context.workspace.integers[_ALLOWED, child] & ~context.slots.required[child]
+        while free:
+            slot = lowest_bit(free)
+            free &= free - 1
+            gain = toggle_gain(context, child, parents, row, slot)
+            if gain > -_HOPELESS and uniform(context.random) * (1 + math.exp(-gain)) < 1:
+                parents = switch(context, child, parents, parents ^ 1 << slot)
+                row = gains_of(context, child, parents)
+    return parents

@@ -1,0 +1,70 @@
+"""What rules add to the search's objective."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jointcausal.arrays import Floats, Ints
+from jointcausal.search.ordering.candidates import Candidates
+from jointcausal.search.ordering.prior import EdgePrior
+from jointcausal.search.ordering.state import SLOTS, Objective, Potentials, as_sets
+
+_ARCS, _WHOLE, _REAL, _FLAGS = (
+    np.zeros((0, 2), np.int64),
+    np.zeros(0, np.int64),
+    np.zeros(0),
+    np.zeros(0, np.bool_),
+)
+NO_POTENTIALS = Potentials(_ARCS, _WHOLE, _REAL, _REAL, _REAL, _FLAGS, _FLAGS)
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """Rules on `arcs`, which need not be candidates. Those on a single pair come to a bonus for each arc."""
+
+    arcs: Ints
+    bonus: Floats
+    appeal: Floats  # what all the rules would give for the arc just now, by which pairs become candidates
+    potentials: Potentials
+
+    def add_appeal(self, gains: NDArray[np.float32], first: int) -> None:
+        """To `gains[child - first, other]`, that of the pair's better direction."""
+        pairs, appeal = self._by_child
+        part = slice(*np.searchsorted(pairs[:, 0], [first, first + len(gains)]))
+        gains[pairs[part, 0] - first, pairs[part, 1]] += appeal[part]
+
+    @cached_property
+    def _by_child(self) -> tuple[Ints, Floats]:
+        liked = self.appeal > 0
+        pairs, appeal = np.vstack([self.arcs[liked], self.arcs[liked, ::-1]]), np.tile(self.appeal[liked], 2)
+        order = np.lexsort((-appeal, pairs[:, 1], pairs[:, 0]))
+        order = order[np.diff(pairs[order], axis=0, prepend=-1).any(axis=1)]
+        return pairs[order], appeal[order]
+
+
+NO_RULES = Rules(_ARCS, _REAL, _REAL, NO_POTENTIALS)
+
+
+def arrange(candidates: Candidates, prior: EdgePrior, rules: Rules) -> Objective:
+    """The prior and the rules, by slot."""
+    numbers, bonus = candidates.all_numbers(), np.zeros(candidates.size * SLOTS)
+    bonus[numbers] = -prior.costs(*candidates.arcs(numbers).T)
+    numbers = candidates.numbers(rules.arcs)
+    bonus[numbers[numbers >= 0]] += rules.bonus[numbers >= 0]
+
+    potentials = rules.potentials
+    numbers = candidates.numbers(potentials.arcs)
+    terms = np.argsort(numbers, kind="stable")[np.count_nonzero(numbers < 0) :]
+    return Objective(
+        bonus,
+        as_sets(candidates.size, numbers[terms]),
+        np.append(0, np.bincount(numbers[terms], minlength=len(bonus)).cumsum()),
+        potentials.potential[terms],
+        potentials.coefficient[terms],
+        potentials.constant,
+        potentials.weight,
+        potentials.squared,
+        potentials.hard,
+    )

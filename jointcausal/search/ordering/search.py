@@ -1,0 +1,216 @@
+"""Annealing over causal orders: many short runs from the best DAG so far, whose better parts it takes over."""
+
+import math
+from graphlib import TopologicalSorter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jointcausal.arrays import Floats, Ints
+from jointcausal.knowledge import Constraints
+from jointcausal.search.ordering.candidates import Candidates, both_ways, two_steps
+from jointcausal.search.ordering.crew import Crew
+from jointcausal.search.ordering.moves import measure, sweep
+from jointcausal.search.ordering.objective import NO_RULES, Rules, arrange
+from jointcausal.search.ordering.prior import EdgePrior
+from jointcausal.search.ordering.recombine import recombine
+from jointcausal.search.ordering.state import Chain, Context, Objective, Workspace, as_sets, members
+from jointcausal.stats.scores import Scorer
+
+LANES = 4  # runs a round, however many threads there are
+_SWEEPS, _COOLING = 4, (0.3, 0.05)
+_MARGIN = 5.0  # a pair that is within this many nats of entering a family becomes a candidate
+_NEWCOMERS = 4  # at most so many a variable, each time
+_CELLS = 1 << 18  # of the gains that one job measures
+
+
+class OrderingSearch:
+    """`best` is always a DAG within the constraints. The same seed gives the same one on any number of threads."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        prior: EdgePrior,
+        constraints: Constraints,
+        seed: int,
+        threads: int,
+        deadline: float = math.inf,
+    ) -> None:
+        self.scorer, self.prior, self.size = scorer, prior, len(prior.names)
+        self.crew = Crew(scorer, threads, deadline)
+        self.random = np.random.default_rng(seed)
+        self.candidates = Candidates(prior.names, constraints.forbidden, constraints.required)
+        self.rules = NO_RULES
+        self.best = Chain(
+            np.zeros(self.size, np.int64), self._places(constraints), np.zeros(self.size), np.zeros(1)
+        )
+        # The work that one sweep may take. Only dense graphs reach it, and get shorter runs for it.
+        slowness = 1 + scorer.rows[0] / 10_000 if scorer.counted else 1
+        self._budget = max(4e7 / slowness, 6e4 * self.size)
+        # numba compiles here, where Ctrl-C can stop it.
+        self._refresh()
+        measure(self.context(self.best.copy()), 0, np.zeros((0, self.size), np.float32))
+
+    @property
+    def dag(self) -> Ints:
+        return self.candidates.arcs(members(self.best.parents))
+
+    @property
+    def pairs(self) -> Ints:
+        """Those with a candidate arc, smaller position first, sorted."""
+        first = np.repeat(np.arange(self.size), np.diff(self.slots.first))
+        return np.column_stack([first, self.slots.related[:, 0]])[first < self.slots.related[:, 0]]
+
+    def settle(self, seeds: Ints, rounds: int = 3) -> None:
+        """Find a first DAG, with the pairs in `seeds` among the candidates."""
+        self.candidates.admit(both_ways(seeds))
+        self.candidates.admit(both_ways(self._near_misses(self.best._replace(place=1 - self.best.place))))
+        temperatures = np.array([max(self.scorer.rows[0] / 200, 2), 1])
+        for turn in range(rounds):
+            self.widen(around=turn == rounds - 1)
+            self.best = self.run([temperatures])[0]
+
+    def widen(self, around: bool = True) -> None:
+        """Admit the pairs that nearly improve a family and, if `around`, those two steps apart."""
+        dag = self.dag
+        self.candidates.admit(both_ways(np.vstack([dag, self._near_misses(self.best)])), self.best.parents)
+        if around:
+            self.candidates.admit(both_ways(two_steps(self.size, dag)))
+        self._refresh()
+
+    def steer(self, rules: Rules) -> None:
+        self.rules = rules
+        self._refresh()
+
+    def adopt(self, dag: Ints) -> None:
+        """Go on from another DAG, whose families must have room among the slots."""
+        self.best.parents[:] = 0
+        self.candidates.admit(dag, self.best.parents)
+        numbers = self.candidates.numbers(dag)
+        self.best.parents[:] = as_sets(self.size, numbers[numbers >= 0])
+        self.best.place[:] = self._order(dag, np.arange(self.size))
+        self._refresh()
+
+    def improve(self, rounds: int) -> None:
+        hottest = math.log(max(self.scorer.rows[0] / 100, 8))
+        for _ in range(rounds):
+            if self.crew.late:
+                return
+            heats = np.exp(
+                math.log(2) + (hottest - math.log(2)) * (np.arange(LANES) + self.random.random()) / LANES
+            )
+            for trial in self.run(
+                [np.append(np.geomspace(heat, 2, _SWEEPS), _COOLING) for heat in heats[::-1]]
+            ):
+                self.take(trial)
+
+    def run(
+        self,
+        schedules: list[Floats],
+        objective: Objective | None = None,
+        start: Chain | None = None,
+        drawn: Ints | None = None,
+    ) -> list[Chain]:
+        """Where copies of the best chain end up after sweeps at these temperatures. `drawn` is by schedule."""
+        chains = [(start or self.best).copy() for _ in schedules]
+        samples = np.zeros((len(chains), 0, self.size), np.int64) if drawn is None else drawn
+        seeds = self.random.integers(1 << 62, size=len(chains))
+
+        def work(workspace: Workspace, at: int) -> None:
+            context = self.context(chains[at], objective, workspace, seeds[at])
+            sweep(context, schedules[at], samples[at], int(self._budget * (1 + len(schedules[at]))))
+
+        self.crew.map(work, range(len(chains)))
+        return chains
+
+    def take(self, trial: Chain) -> None:
+        """Keep the better parts of `trial` and the best chain."""
+        if trial.total() > self.best.total() - 1e-3:  # also on a tie, to drift among equivalent DAGs
+            self.best, trial = trial, self.best
+        seed = self.random.integers(1 << 62)
+        recombine(self.context(self.best, seed=seed), trial, self.best.parents ^ trial.parents)
+
+    def refit(self, chain: Chain) -> Chain:
+        """The chain with the best parents for its order, under the present objective."""
+        sweep(self.context(chain), np.zeros(0), np.zeros((0, self.size), np.int64), 0)
+        return chain
+
+    def gains(self, pairs: Ints) -> Floats:
+        """The nats, net of the prior, that each pair's arc brings to the best DAG or would bring in its order."""
+        arcs = np.where((np.diff(self.best.place[pairs]) > 0), pairs, pairs[:, ::-1])
+        found = np.empty(len(arcs))
+
+        def work(workspace: Workspace, first: int) -> None:
+            gains = self._measure(workspace, self.best, first)
+            mine = np.flatnonzero((arcs[:, 1] >= first) & (arcs[:, 1] < first + len(gains)))
+            found[mine] = gains[arcs[mine, 1] - first, arcs[mine, 0]]
+
+        self.crew.map(work, range(0, self.size, self._step), hurry=False)
+        return found - self.prior.costs(arcs[:, 0], arcs[:, 1])
+
+    def context(
+        self,
+        chain: Chain,
+        objective: Objective | None = None,
+        workspace: Workspace | None = None,
+        seed: int = 0,
+    ) -> Context:
+        objective = objective or self.objective
+        return Context(
+            self.scorer,
+            self.slots,
+            objective,
+            workspace or self.crew.workspaces[0],
+            chain,
+            np.empty(len(objective.constant)),
+            np.array([seed], np.uint64),
+            np.zeros(1, np.int64),
+            self.crew.stop,
+        )
+
+    def _refresh(self) -> None:
+        self.prior.expect(int(np.bitwise_count(self.best.parents.view(np.uint64)).sum()))
+        self.slots = self.candidates.slots()
+        self.objective = arrange(self.candidates, self.prior, self.rules)
+        self.refit(self.best)
+
+    @property
+    def _step(self) -> int:
+        return max(min(_CELLS // self.size, -(-self.size // len(self.crew.workspaces))), 1)
+
+    def _measure(self, workspace: Workspace, chain: Chain, first: int) -> NDArray[np.float32]:
+        gains = np.full((min(self._step, self.size - first), self.size), -np.inf, np.float32)
+        measure(self.context(chain, workspace=workspace), first, gains)
+        return gains
+
+    def _near_misses(self, chain: Chain) -> Ints:
+        """Pairs that are no candidates yet, best first. A right DAG leaves a variable no tie to earlier ones."""
+
+        def work(workspace: Workspace, first: int) -> tuple[Ints, Floats]:
+            gains = self._measure(workspace, chain, first)
+            self.rules.add_appeal(gains, first)
+            row, other = np.nonzero(
+                (gains > self.prior.cost - _MARGIN) & self.candidates.lacks(first, first + len(gains))
+            )
+            net = (gains[row, other] - self.prior.costs(other, row + first)).round(2)
+            order = np.lexsort((-net, row))
+            rank = np.arange(len(order)) - np.searchsorted(row[order], row[order])
+            order = order[(rank < _NEWCOMERS) & (net[order] > -_MARGIN)]
+            return np.column_stack([other[order], row[order] + first]), net[order]
+
+        pairs, nets = map(
+            np.concatenate, zip(*self.crew.map(work, range(0, self.size, self._step)), strict=True)
+        )
+        return pairs[np.argsort(-nets, kind="stable")]
+
+    def _places(self, constraints: Constraints) -> Floats:
+        """A random order that follows the tiers and the required edges."""
+        return self._order(
+            constraints.required, np.lexsort((self.random.random(self.size), constraints.tiers))
+        )
+
+    def _order(self, arcs: Ints, wished: Ints) -> Floats:
+        sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(wished.tolist(), ()))
+        for parent, child in arcs.tolist():
+            sorter.add(child, parent)
+        return (np.argsort(list(sorter.static_order())) + 0.5) / self.size

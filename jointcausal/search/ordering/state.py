@@ -1,0 +1,114 @@
+"""The arrays that the search's kernels share.
+
+Each variable has up to 64 candidate parents, in numbered slots, so a set of parents is one integer with a bit
+for each slot. The arc into `child` from its slot s has the number `64 * child + s`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal.stats.scores import MOST_PARENTS, Scorer, Scratch, new_scratch
+
+SLOTS = MOST_PARENTS
+
+
+class Chain(NamedTuple):
+    """A DAG with a causal order, which sorts the variables by `place`."""
+
+    parents: Ints
+    place: Floats  # in (0, 1)
+    values: Floats  # each family's score and bonuses
+    loss: Floats  # one number: that of the potentials
+
+    def copy(self) -> "Chain":
+        return Chain(self.parents.copy(), self.place.copy(), self.values.copy(), self.loss.copy())
+
+    def total(self) -> float:
+        return float(self.values.sum() - self.loss[0])
+
+
+class Slots(NamedTuple):
+    variable: Ints  # [child, slot]
+    count: Ints
+    label: Ints  # renewed when a child's slots change meaning, so that the memo forgets it
+    required: Ints  # a set for each child
+    # For x, the rows `first[x]:first[x + 1]` of `related`: y, y's slot in x, x's slot in y; -1 for no slot.
+    first: Ints
+    related: Ints
+
+
+class Potentials(NamedTuple):
+    """Hinge losses that tie several pairs together. Term i adds `coefficient[i]` to one if `arcs[i]` is there."""
+
+    arcs: Ints
+    potential: Ints
+    coefficient: Floats
+    constant: Floats  # by potential, as are the rest
+    weight: Floats
+    squared: Bools
+    hard: Bools  # costs its weight at the least violation
+
+
+class Objective(NamedTuple):
+    """What counts beside the scores: a bonus for each arc, and the potentials with their terms sorted by arc."""
+
+    bonus: Floats
+    tied: Ints  # for each child, the set of slots that have terms
+    first: Ints
+    potential: Ints
+    coefficient: Floats
+    constant: Floats
+    weight: Floats
+    squared: Bools
+    hard: Bools
+
+
+class Workspace(NamedTuple):
+    """One thread's. The memo overwrites on collision: what it holds changes the speed and never the result."""
+
+    scratch: Scratch
+    score_keys: Ints  # label, parents
+    scores: Floats
+    gain_keys: Ints  # label, parents, slots filled
+    gains: NDArray[np.float32]
+    integers: Ints  # [6, variable]
+
+
+class Context(NamedTuple):
+    scorer: Scorer
+    slots: Slots
+    objective: Objective
+    workspace: Workspace
+    chain: Chain
+    levels: Floats  # each potential's linear part, under the chain's DAG
+    random: NDArray[np.uint64]  # the state of the generator
+    work: Ints  # one number, which grows as the time would without the memo
+    stop: Bools  # one flag, raised from another thread
+
+
+def new_workspace(scorer: Scorer) -> Workspace:
+    size = len(scorer.regime)
+    entries = 1 << min((size * 768).bit_length(), 20)
+    return Workspace(
+        new_scratch(scorer),
+        np.zeros((2 * entries, 2), np.int64),
+        np.zeros(2 * entries),
+        np.zeros((entries, 3), np.int64),
+        np.zeros((entries, SLOTS), np.float32),
+        np.zeros((6, size), np.int64),
+    )
+
+
+def members(sets: Ints) -> Ints:
+    """The numbers of the arcs in one set for each child."""
+    return np.flatnonzero(np.unpackbits(sets.astype("<i8").view(np.uint8), bitorder="little").view(np.bool_))
+
+
+def as_sets(size: int, arcs: Ints) -> Ints:
+    """The inverse of `members`."""
+    bits = np.zeros(size * SLOTS, np.bool_)
+    bits[arcs] = True
+    return np.packbits(bits, bitorder="little").view("<i8")
