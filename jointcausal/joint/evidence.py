@@ -7,7 +7,7 @@ from jointcausal.arrays import Floats, Ints
 from jointcausal.joint.program import Atoms
 from jointcausal.search.skeleton import distinct_pairs
 from jointcausal.search.summary import tests_frame, weakest_tests
-from jointcausal.search.triples import SURVEY_CAP, SURVEY_DEPTH, best_separations, survey, triples
+from jointcausal.search.triples import SURVEY_DEPTH, separations, survey, triples
 from jointcausal.stats.batch import IndependenceTest, Log, join_logs
 from jointcausal.stats.calibration import chance_of_independence
 
@@ -25,7 +25,7 @@ class Evidence:
         alpha: float,
         log: Log | None = None,
         depth: int = SURVEY_DEPTH,
-        cap: int = SURVEY_CAP,
+        cap: int = 10,
     ) -> None:
         self.test, self.size, self.alpha, self.depth, self.cap = test, size, alpha, depth, cap
         self.log = join_logs([]) if log is None else log
@@ -41,7 +41,7 @@ class Evidence:
         paths = triples(self.size, edges)
         ends = distinct_pairs(self.size, paths[:, ::2])
         self.examine(distinct_pairs(self.size, ends, pairs[self._weakest(pairs) < 0]), edges)
-        return {"Independent": Atoms(pairs, self.independence(pairs)), **self.separations(paths)}
+        return {"Independent": Atoms(pairs, self.independence(pairs)), **self.of_triples(paths)}
 
     def examine(self, pairs: Ints, edges: Ints) -> None:
         """Survey those of `pairs` that have not been surveyed yet, given their neighbours in `edges`."""
@@ -59,12 +59,11 @@ class Evidence:
         """The probability that each pair can be separated, from its weakest test; 0.5 if nothing is known."""
         return chance_of_independence(self._log_p[self._weakest(pairs)], self.alpha)
 
-    def separations(self, paths: Ints) -> dict[str, Atoms]:
+    def of_triples(self, paths: Ints) -> dict[str, Atoms]:
         """Separated and InSepSet for `triples`. Ends that no test could judge are not separated."""
         ends = distinct_pairs(self.size, paths[:, ::2])
         ends = ends[~np.isnan(self._log_p[self._weakest(ends)])]
-        inside, outside = (self._log_p[at] for at in best_separations(self.size, paths, self.log))
-        share = 0.5 + 0.5 * np.tanh(np.nan_to_num(inside - outside) / 2)
+        share = separations(self.size, paths, self.log).in_separating_set()
         return {
             "Separated": Atoms(ends, self.independence(ends)),
             "InSepSet": Atoms(paths[:, [1, 0, 2]], share),
@@ -76,7 +75,7 @@ class Evidence:
         keys = arcs @ [self.size, 1]
         into = np.isin(paths @ [self.size, 1, 0], keys) & np.isin(paths @ [0, 1, self.size], keys)
         return tests_frame(
-            self.log, self._weakest(pairs), *best_separations(self.size, paths[into], self.log)
+            self.log, self._weakest(pairs), *separations(self.size, paths[into], self.log).best
         )
 
     def _index(self) -> None:

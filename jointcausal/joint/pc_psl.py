@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from jointcausal.arrays import Floats, Ints
 from jointcausal.errors import InputError
 from jointcausal.joint.evidence import Evidence
 from jointcausal.joint.inference import choice, findings, infer
@@ -13,6 +12,7 @@ from jointcausal.joint.rulebook import read_rules
 from jointcausal.problem import Findings, Problem
 from jointcausal.psl import SOLVERS, TooLargeError
 from jointcausal.search.levels import Level, new_proposer
+from jointcausal.search.summary import weakest_tests
 from jointcausal.search.triples import triples
 from jointcausal.stats.batch import Log, join_logs
 from jointcausal.stats.independence import independence_test
@@ -40,13 +40,11 @@ def pc_psl(problem: Problem) -> Findings:
     log = join_logs([log for level in levels for _, log, _ in level.run()])
 
     evidence = Evidence(test, size, problem.alpha, log)
-    log, paths = log.take(log.dof > 0), triples(size, pairs, shields=pairs[:0])
-    facts = {
-        "Independent": _p_values(problem.table.names, log),
-        "Separated": evidence.separations(paths)["Separated"],
-        "InSepSet": _shares(size, paths, log),
-    }
-    judged = facts["Separated"].arguments  # columns never seen to vary together give no reason for an edge
+    facts = evidence.of_triples(triples(size, pairs, shields=pairs[:0]))
+    facts["Independent"] = _p_values(problem.table.names, log.take(log.dof > 0))
+    # Columns that are never seen to vary together give no reason for an edge.
+    tested, weakest = weakest_tests(size, log)
+    judged = tested[log.dof[weakest] > 0]
     try:
         return findings(infer(book, candidates(book, judged), facts, solver, THRESHOLDS), evidence)
     except TooLargeError as error:
@@ -73,21 +71,3 @@ def _p_values(names: tuple[str, ...], log: Log) -> Atoms:
     labels = ["{" + ", ".join(spelt[at] for at in row if at >= 0) + "}" for row in given[first].tolist()]
     arguments = np.column_stack([log.queries[:, :2], sets])
     return Atoms(np.vstack([arguments, arguments[:, [1, 0, 2]]]), np.tile(log.p_value, 2), labels)
-
-
-def _shares(size: int, paths: Ints, log: Log) -> Atoms:
-    """InSepSet(B, A, C): the mean p-value of A and C given sets with B, as a share of that plus the mean without.
-
-    Sums in place of means would lean towards a collider, since most sets leave B out.
-    """
-    pair, ends = log.queries[:, :2] @ [size, 1], paths @ [size, 0, 1]
-
-    def totals(weights: Floats) -> Floats:
-        holding = np.zeros(size**3)
-        for members in log.queries[:, 2:].T:
-            holding += np.bincount(pair * size + members.clip(0), weights * (members >= 0), size**3)
-        inside = holding[ends * size + paths[:, 1]]
-        return np.array([inside, (np.bincount(pair, weights, size**2)[ends] - inside).clip(0)])
-
-    inside, outside = totals(log.p_value) / totals(np.ones(len(pair))).clip(1) + 1e-300
-    return Atoms(paths[:, [1, 0, 2]], inside / (inside + outside))

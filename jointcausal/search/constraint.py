@@ -12,13 +12,14 @@ from jointcausal.graph import Pdag, orient
 from jointcausal.problem import Findings, Problem
 from jointcausal.search.skeleton import Skeleton, adjacency, distinct_pairs, search_skeleton
 from jointcausal.search.summary import tests_frame, weakest_tests
-from jointcausal.search.triples import SURVEY_CAP, SURVEY_DEPTH, best_separations, survey, triples
+from jointcausal.search.triples import SURVEY_DEPTH, Separations, separations, survey, triples
 from jointcausal.stats.batch import IndependenceTest, Log, join_logs
 from jointcausal.stats.calibration import chance_of_independence
 from jointcausal.stats.independence import independence_test
 
 DOUBT = 2  # MGM admits false edges outside triangles too, so those are tested up to this depth
-_COLLIDER_MARGIN = 1.0  # in log p: nearer than this, the sets with and without the middle are a tie
+_SURVEY_CAP = 4
+_COLLIDER_RATIO = 2.0  # of the mean p-values without and with the middle; anything less is a tie
 _MOST_PAIRS = 20_000  # absent ones that the findings describe
 
 
@@ -91,26 +92,26 @@ def _discover(problem: Problem, method: str, moral: Ints | None) -> Findings:
     paths = triples(size, edges)
     ends = distinct_pairs(size, paths[:, ::2])
     depth = SURVEY_DEPTH if problem.max_depth is None else min(problem.max_depth, SURVEY_DEPTH)
-    logs = [skeleton.log, survey(test, size, ends, edges, log_p, depth, SURVEY_CAP)]
+    logs = [skeleton.log, survey(test, size, ends, edges, log_p, depth, _SURVEY_CAP)]
     if not callable(problem.test):  # an edge in no triangle has had no test to give it a confidence
         logs.append(survey(test, size, edges[np.isinf(log_p)], edges, log_p, min(depth, 1), 1))
     log = join_logs(logs)
-    given_middle, without = best_separations(size, paths, log)
-    colliders, strengths = _colliders(log, given_middle, without, problem.alpha)
+    found = separations(size, paths, log)
+    colliders, strengths = _colliders(log, found, problem.alpha)
     graph, dag = orient(size, edges, paths[colliders], strengths, constraints.forbidden, constraints.required)
 
     pairs, deciding = _describe_pairs(problem, graph, log)
-    tests = tests_frame(log, deciding, given_middle[colliders], without[colliders])
+    tests = tests_frame(log, deciding, *found.best[:, colliders])
     report = {"test": test.name, "tests": test.count, "skeleton_tests": searched}
     return Findings(graph, dag, pairs, tests, report=report)
 
 
-def _colliders(log: Log, given_middle: Ints, without: Ints, alpha: float) -> tuple[Ints, Floats]:
+def _colliders(log: Log, found: Separations, alpha: float) -> tuple[Ints, Floats]:
     """The triples whose ends come apart, and more clearly without the middle than with it; and by how much."""
-    log_p = np.append(log.log_p, -np.inf)
-    inside, outside = log_p[given_middle], log_p[without]
-    chosen = np.flatnonzero((outside > math.log(alpha)) & (outside > inside + _COLLIDER_MARGIN))
-    return chosen, (np.exp(outside[chosen]) - np.exp(inside[chosen])).round(9)
+    inside, outside = found.mean
+    apart = np.append(log.log_p, -np.inf)[found.best[1]] > math.log(alpha)
+    chosen = np.flatnonzero(apart & (outside > _COLLIDER_RATIO * inside))
+    return chosen, (outside[chosen] / (inside[chosen] + 0.01)).round(9)
 
 
 def _describe_pairs(problem: Problem, graph: Pdag, log: Log) -> tuple[pd.DataFrame, Ints]:

@@ -1,5 +1,8 @@
 """Unshielded triples, and the tests of their ends that tell a collider from a chain or a fork."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from jointcausal.arrays import Floats, Ints
@@ -10,7 +13,7 @@ from jointcausal.search.skeleton import adjacency
 from jointcausal.stats.batch import IndependenceTest, Log, Queries, join_logs
 from jointcausal.stats.kernel import lean
 
-SURVEY_DEPTH, SURVEY_CAP = 2, 10
+SURVEY_DEPTH = 2
 _MOST_TRIPLES = 20_000_000
 _MOST_SURVEYED = 2_000_000  # tests
 
@@ -46,33 +49,50 @@ def survey(
     return join_logs([log for level in levels for _, log, _ in level.run()])
 
 
-def best_separations(size: int, paths: Ints, log: Log) -> tuple[Ints, Ints]:
-    """For each of `triples`, the test of its ends with the highest p-value given the middle, and without it.
+class Separations(NamedTuple):
+    """How the ends of each triple came apart. Row 0 is for the tests given the middle, row 1 for those without."""
 
-    These are positions in the log, or -1 for none.
-    """
-    best = np.full((2, len(paths)), -1, np.int64)
-    _best_separations(size, paths[:, 0] * size + paths[:, 2], paths[:, 1].copy(), *log, best)
-    return best[0], best[1]
+    mean: Floats  # of their p-values; 0 if there were no tests, NaN if none had degrees of freedom
+    best: Ints  # the position in the log of the highest p-value, or -1
+
+    def in_separating_set(self) -> Floats:
+        """Near 0 for a collider, near 1 for a chain or fork, 0.5 for a tie.
+
+        Means beat the best test alone, which is noisier, and sums, which lean to the side with more sets.
+        """
+        inside, outside = self.mean + 1e-300
+        return np.nan_to_num(inside / (inside + outside), nan=0.5)
+
+
+def separations(size: int, paths: Ints, log: Log) -> Separations:
+    """Read a log for what it says of `triples`."""
+    totals, best = np.zeros((3, 2, len(paths))), np.full((2, len(paths)), -1, np.int64)
+    _add_up(size, paths[:, 0] * size + paths[:, 2], paths[:, 1].copy(), *log, totals, best)
+    tried, counted, summed = totals
+    return Separations(np.where(counted > 0, summed / counted.clip(1), np.where(tried > 0, np.nan, 0)), best)
 
 
 @lean
-def _best_separations(
-    size: int, keys: Ints, middles: Ints, queries: Queries, answers: Floats, best: Ints
+def _add_up(
+    size: int, keys: Ints, middles: Ints, queries: Queries, answers: Floats, totals: Floats, best: Ints
 ) -> None:
     previous = first = -1
     for at in range(len(queries)):
-        key = queries[at, 0] * size + queries[at, 1]
+        key, log_p = queries[at, 0] * size + queries[at, 1], answers[at, 0]
         if key != previous:
             previous, first, end = key, 0, len(keys)
             while first < end:
                 half = (first + end) // 2
                 first, end = (half + 1, end) if keys[half] < key else (first, half)
         for path in range(first, len(keys)):
-            if keys[path] != key or np.isnan(answers[at, 0]):
+            if keys[path] != key:
                 break
             without = 1
             for place in range(2, queries.shape[1]):
                 without &= queries[at, place] != middles[path]
-            if best[without, path] < 0 or answers[at, 0] > answers[best[without, path], 0]:
-                best[without, path] = at
+            totals[0, without, path] += 1
+            if not math.isnan(log_p):
+                totals[1, without, path] += 1
+                totals[2, without, path] += math.exp(log_p)
+                if best[without, path] < 0 or log_p > answers[best[without, path], 0]:
+                    best[without, path] = at

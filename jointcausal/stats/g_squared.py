@@ -47,11 +47,11 @@ class GSquared(IndependenceTest):
 class CorrectedGSquared(GSquared):
     """G² shrunk in thin strata, many of which otherwise look like dependence.
 
-    The divisor has the form of Williams' correction for even margins, at twice its size.
+    The divisor has the form of Williams' correction for even margins, with a larger constant than his 1/6.
     """
 
     name = "g2-corrected"
-    correction = 1 / 3
+    correction = 0.42
 
 
 @lean
