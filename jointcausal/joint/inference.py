@@ -63,7 +63,7 @@ def findings(inference: Inference, evidence: Evidence) -> Findings:
         dag,
         pd.DataFrame({"a": pairs[:, 0], "b": pairs[:, 1], **measures}),
         evidence.deciding_tests(pairs, dag),
-        causal.pulls(solution.forces),
+        causal.pulls(-causal.program.coefficient * solution.forces[causal.program.owner]),
         causal.values(values),
         report,
     )

@@ -57,13 +57,12 @@ class CausalProgram:
             "Causes": pd.DataFrame({"a": a, "b": b, "value": causes}),
         }
 
-    def pulls(self, forces: Floats, most: int = 3) -> pd.DataFrame:
-        """`Findings.pulls`, from each potential's force: for each atom the `most` strongest for and against.
+    def pulls(self, pull: Floats, most: int = 3) -> pd.DataFrame:
+        """`Findings.pulls`, from the pull of each term: for each atom the `most` strongest for and against.
 
         The user's rules and the others are ranked apart, so that neither crowds the other out.
         """
         program = self.program
-        pull = -program.coefficient * forces[program.owner]
         terms = np.flatnonzero(np.abs(pull) > _FAINT)
         by_user = np.array(self.book.by_user)[program.rule[program.owner[terms]]]
         groups = 4 * program.variable[terms].astype(np.int64) + 2 * (pull[terms] > 0) + by_user

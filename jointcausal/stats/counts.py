@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Bools, Ints
-from jointcausal.stats.bits import Bits, lowest_bit, overlap, pack
-from jointcausal.stats.kernel import inner, lean, lean_inline
+from jointcausal.stats.bits import Bits, overlap, pack
+from jointcausal.stats.kernel import inline, inner, lean, lean_inline
 from jointcausal.table.model import Table
 
 GAP = 255
 _PACKED_CELLS = 192  # with more cells than this, walking the rows beats intersecting sets
+_BUCKETS = 1 << 14  # combinations of levels that one counting sort takes
 
 
 class Codes(NamedTuple):
@@ -72,7 +73,10 @@ def new_strata(codes: Codes) -> Strata:
 @lean
 def stratify(codes: Codes, masks: Bits, mask: int, variables: Ints, count: int, strata: Strata) -> int:
     """Group the rows in `masks[mask]` by `variables[:count]`, of which the last is X. Returns the strata."""
-    groups = _refine_sets(codes, masks, mask, variables, count, strata)
+    most = 1.0
+    for step in range(count):
+        most *= codes.start[variables[step] + 1] - codes.start[variables[step]]
+    groups = _refine_sets(codes, masks, mask, variables, count, strata) if most < 4 * _PACKED_CELLS else -1
     strata.packed[0] = groups >= 0
     return groups if groups >= 0 else _refine_rows(codes, masks, mask, variables, count, strata)
 
@@ -134,18 +138,18 @@ def _refine_sets(codes: Codes, masks: Bits, mask: int, variables: Ints, count: i
 
 @inner
 def _refine_rows(codes: Codes, masks: Bits, mask: int, variables: Ints, count: int, strata: Strata) -> int:
-    """As `stratify`, by a counting sort of each cell."""
+    """As `stratify`, by one counting sort on the first few variables, and then one of each cell for each other."""
     rows, ends, place = strata.rows, strata.ends, strata.table[0]
-    source, kept = count % 2, 0
-    for word in range(masks.shape[1]):
-        members = np.int64(masks[mask, word])
-        while members:
-            rows[source, kept] = 64 * word + lowest_bit(members)
-            members &= members - 1
-            kept += 1
-    ends[source, 1] = kept
-    cells, groups = 1, 0
-    for step in range(count):
+    lead, buckets = np.int64(0), 1
+    while lead < count:
+        buckets *= codes.start[variables[lead] + 1] - codes.start[variables[lead]]
+        if lead and buckets > min(_BUCKETS, 4 * rows.shape[1]):
+            break
+        lead += 1
+    source = (count - lead) % 2
+    groups = _sort_rows(codes, masks[mask], variables, lead, source, strata)
+    cells = np.int64(strata.first[groups])
+    for step in range(lead, count):
         variable, target = variables[step], 1 - source
         column, levels = codes.codes[variable], codes.start[variable + 1] - codes.start[variable]
         made = groups = 0
@@ -170,4 +174,46 @@ def _refine_rows(codes: Codes, masks: Bits, mask: int, variables: Ints, count: i
             groups += made > strata.first[groups]
         cells, source = made, target
     strata.first[groups] = cells
+    return groups
+
+
+@inline
+def _sort_rows(codes: Codes, mask: Bits, variables: Ints, count: int, side: int, strata: Strata) -> int:
+    """As `stratify`, into one side of the workspace, for variables with few combinations of levels."""
+    keys, rows, ends, place = (
+        strata.rows[1 - side],
+        strata.rows[side],
+        strata.ends[side],
+        strata.table.reshape(-1),
+    )
+    for row in range(len(keys)):
+        keys[row] = (np.int64(mask[row >> 6]) >> (row & 63) & 1) - 1  # a negative key leaves the row out
+    buckets = levels = 1
+    for step in range(count):
+        column = codes.codes[variables[step]]
+        levels = codes.start[variables[step] + 1] - codes.start[variables[step]]
+        buckets *= levels
+        for row in range(len(keys)):
+            keys[row] = -1 if column[row] == GAP else keys[row] * levels + column[row]
+    for bucket in range(buckets + 1):
+        place[bucket] = 0
+    for row in range(len(keys)):
+        keys[row] = buckets if keys[row] < 0 else keys[row]
+    for row in range(len(keys)):
+        place[np.uint32(keys[row])] += 1
+    made = groups = total = 0
+    for first in range(0, buckets, levels):
+        strata.first[groups] = made
+        for level in range(levels):
+            size, place[first + level] = place[first + level], total
+            total += size
+            if size:
+                strata.level[made], ends[made + 1] = level, total
+                made += 1
+        groups += made > strata.first[groups]
+    strata.first[groups], place[buckets] = made, total
+    for row in range(len(keys)):
+        key = np.uint32(keys[row])
+        rows[np.uint32(place[key])] = row
+        place[key] += 1
     return groups

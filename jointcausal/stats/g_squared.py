@@ -121,17 +121,17 @@ def _one_table(
     half = 0.0
     total = seen_x = seen_y = 0
     for cell in range(cells):
-        of_x, row = 0, 0.0
+        of_x, row = np.int64(0), 0.0
         for level in range(levels):
             found = np.uint32(table[cell, level])
             row += n_log_n[found]
             of_y[level] += found
             of_x += found
-        half += row - n_log_n[of_x]
+        half += row - n_log_n[np.uint32(of_x)]
         seen_x += of_x > 0
         total += of_x
     for level in range(levels):
-        half -= n_log_n[of_y[level]]
+        half -= n_log_n[np.uint32(of_y[level])]
         seen_y += of_y[level] > 0
         of_y[level] = 0
     return 2 * (half + n_log_n[total]), seen_x, seen_y, total

@@ -2,10 +2,10 @@
 
 import math
 
-from jointcausal.stats.kernel import lean
+from jointcausal.stats.kernel import lean_inline
 
 
-@lean
+@lean_inline
 def log_chi2_tail(statistic: float, dof: int) -> float:
     """log P(X > statistic) for X ~ χ²(dof), with dof ≥ 1."""
     half, shape = statistic / 2, dof / 2

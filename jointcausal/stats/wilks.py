@@ -27,6 +27,7 @@ class Expanded(NamedTuple):
 
 class Workspace(NamedTuple):
     chosen: Ints
+    held: Ints  # how many leading columns of `chosen` are still factorised
     identity: Ints
     factor: Floats
     local: Floats  # the covariance of the chosen columns over one test's rows
@@ -47,6 +48,7 @@ def new_workspace(data: Expanded, variables: int) -> Workspace:
     width = int(np.sort(np.diff(data.start))[-variables:].sum())
     return Workspace(
         chosen=np.zeros(width, np.int64),
+        held=np.zeros(1, np.int64),
         identity=np.arange(width),
         factor=np.zeros((2 * width, width)),
         local=np.zeros((width, width)),
@@ -89,7 +91,7 @@ def _covariance_tests(
         spare = rows - 1 - of_given - of_x - of_y
         dof = of_x * of_y if spare > 0 else 0
         if fisher:
-            z = math.log1p(math.sqrt(-math.expm1(-gain))) + gain / 2  # atanh r, where gain = -log(1 - r²)
+            z = math.log(1 + math.sqrt(1 - math.exp(-gain))) + gain / 2  # atanh r, where gain = -log(1 - r²)
             statistic = spare * z * z
         else:
             statistic = (spare + (of_x + of_y - 1) / 2) * gain
@@ -102,22 +104,30 @@ def _covariance_tests(
 @lean_inline
 def wilks(data: Expanded, queries: Queries, at: int, work: Workspace) -> tuple[float, int, int, int, int]:
     """Minus log Wilks' lambda for one query; the ranks of S, and of X and Y given S; and the rows used."""
-    given, gappy = np.int64(0), False
-    for place in range(queries.shape[1]):
+    # Consecutive queries mostly differ in their last members, so the top of the factor is kept.
+    given = kept = np.int64(0)
+    gappy = data.gappy[queries[at, 0]] | data.gappy[queries[at, 1]]
+    for place in range(2, queries.shape[1]):
         variable = np.int64(queries[at, place])
         if variable >= 0:
+            same = kept == given < work.held[0] and work.chosen[given] == data.start[variable]
+            given = append_block(data.start, variable, work.chosen, given)
+            kept = given if same else kept
             gappy |= data.gappy[variable]
-            if place >= 2:
-                given = append_block(data.start, variable, work.chosen, given)
     first = append_block(data.start, np.int64(queries[at, 0]), work.chosen, given)
     end = append_block(data.start, np.int64(queries[at, 1]), work.chosen, first)
-    covariance, chosen, rows = data.covariance, work.chosen, data.rows
+    covariance, chosen, rows, work.held[0] = data.covariance, work.chosen, data.rows, given
     if gappy:
         covariance, chosen, rows = work.local, work.identity, _local_covariance(data, queries, at, end, work)
-    of_given = factorise(covariance, chosen, np.int64(0), given, work.factor)[1]
-    of_x = factorise(covariance, chosen, given, first, work.factor)[1]
+        kept = work.held[0] = 0
+    rank = factorise(covariance, chosen, np.int64(kept), first, work.factor)[1]
+    for column in range(kept):
+        rank += work.factor[column, column] > 0
+    of_x = 0
+    for column in range(given, first):
+        of_x += work.factor[column, column] > 0
     gain, of_y = dependence(covariance, chosen, given, first, end, work.factor)
-    return gain, of_given, of_x, of_y, rows
+    return gain, rank - of_x, of_x, of_y, rows
 
 
 @njit(cache=True, nogil=True, error_model="numpy", _nrt=False, fastmath={"reassoc", "contract"})

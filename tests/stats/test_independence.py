@@ -70,7 +70,7 @@ def test_g2_matches_scipy_stratum_by_stratum(given, gaps):
         cells = stats.contingency.crosstab(stratum[0], stratum[1]).count
         found = stats.chi2_contingency(cells, correction=False, lambda_="log-likelihood")
         plain, dof = plain + found.statistic, dof + found.dof
-        shrunk += found.statistic / (1 + np.prod(np.add(cells.shape, 1)) / (3 * cells.sum()))
+        shrunk += found.statistic / (1 + 0.42 * np.prod(np.add(cells.shape, 1)) / cells.sum())
     assert answer(table, "g2", 0, 1, given) == pytest.approx((stats.chi2.sf(plain, dof), dof, len(frame)))
     assert answer(table, "g2-corrected", 1, 0, given)[0] == pytest.approx(stats.chi2.sf(shrunk, dof))
 
