@@ -37,7 +37,10 @@ class IndependenceTest(NamedTuple):
 
 
 class Pull(NamedTuple):
-    """How hard a ground rule pushes for (positive) or against (negative) the edge or one direction of it."""
+    """How hard a ground rule pushes for (positive) or against (negative) the edge or one direction of it.
+
+    A hard rule that decides the matter has an infinite pull.
+    """
 
     rule: str
     on: str
@@ -80,7 +83,7 @@ class Explanation:
             f"p = {p_value:<9.3g} given {', '.join(map(str, given)) or 'nothing'}  ({rows} rows)"
             for given, p_value, rows in self.tests
         ]
-        rules = [f"{pull.pull:+8.3g} on {pull.on}:  {pull.rule}" for pull in self.rules]
+        rules = [f"{_signed(pull):>8} on {on}:  {rule}" for rule, on, pull in self.rules]
         sections = {
             "Deciding tests of independence (a small p speaks for an edge):": tests,
             "Ground rules for (+) and against (-), with their pull:": rules,
@@ -103,7 +106,7 @@ class Explainer:
         self.sketch = graph.sketch()
         self.reasons = dict(zip(map(tuple, graph.edges.tolist()), graph.reasons.tolist(), strict=True))
         self.required = set(map(tuple, result.constraints.required.tolist()))
-        self.measures = _ByPair(findings.pairs, ["confidence", "forward", "backward", "gain"])
+        self.measures = _ByPair(findings.pairs, ["confidence", "forward", "backward", "gain", "frequency"])
         self.tests = _ByPair(findings.tests, ["given", "p_value", "rows"])
         self.pulls = _ByPair(findings.pulls, ["rule", "atom", "pull"])
 
@@ -119,7 +122,7 @@ class Explainer:
         return self._pair(b, a) if b in self.sketch.parents[a] else self._pair(a, b)
 
     def _pair(self, a: int, b: int) -> Explanation:
-        confidence, forward, backward, gain = next(iter(self.measures[a, b]), [math.nan] * 4)
+        confidence, forward, backward, gain, frequency = next(iter(self.measures[a, b]), [math.nan] * 5)
         if a > b:
             forward, backward = backward, forward
         tests = sorted(
@@ -136,6 +139,8 @@ class Explainer:
         adjacent = b in self.sketch.adjacent[a]
         reasons = [self._presence(a, b, gain, tests), self._direction(a, b) if adjacent else ""]
         reasons.append(self._confidence(a, b, confidence, forward, backward))
+        if not math.isnan(frequency):
+            reasons.append(f"They were adjacent in {frequency:.0%} of the bootstrap's resamples.")
         return Explanation(
             self.columns[a].label,
             self.columns[b].label,
@@ -209,6 +214,10 @@ class Explainer:
         parts[f"for {self._path(b, a)}"] = backward
         known = [f"{value:.2f} {what}" for what, value in parts.items() if not math.isnan(value)]
         return f"Confidence: {', '.join(known)}." if known else ""
+
+
+def _signed(pull: float) -> str:
+    return f"{pull:+.3g}".replace("inf", "hard")
 
 
 class _ByPair:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,8 @@ from jointcausal.table.reading import FilePath
 if TYPE_CHECKING:
     import networkx as nx
 
+    from jointcausal.check import Check
+    from jointcausal.effects import Adjustment
     from jointcausal.export.picture import Picture
 
 NEAR_MISS = 0.05  # the least confidence at which an absent edge is reported
@@ -92,6 +94,7 @@ class Result:
         confidence         that the two are adjacent
         forward, backward  that the edge is directed source -> target, and target -> source
         gain               nats of penalised log-likelihood that it brings
+        frequency          only after `with_frequencies`: the share of resamples that have it
         directed_by        what gives it its direction
         """
         graph = self.findings.graph
@@ -104,7 +107,8 @@ class Result:
     def near_misses(self) -> pd.DataFrame:
         """Absent edges with a confidence of at least 0.05, likeliest first, measured as in `edges`."""
         pairs = self.findings.pairs
-        ends = pairs.loc[pairs.confidence >= NEAR_MISS, ["a", "b"]].to_numpy(np.int64)
+        is_near = (pairs.filter(["confidence", "frequency"]) >= NEAR_MISS).any(axis=1)
+        ends = pairs.loc[is_near, ["a", "b"]].to_numpy(np.int64)
         ends = ends[~np.isin(self._keys(ends), self._keys(self.findings.graph.edges))]
         frame = self._describe(ends, np.zeros(len(ends), bool))
         return frame.sort_values("confidence", ascending=False, kind="stable", ignore_index=True)
@@ -148,6 +152,31 @@ class Result:
     def explain(self, a: Hashable, b: Hashable) -> Explanation:
         """Why two columns are adjacent or not, and why their edge is directed or not."""
         return self._explainer.explain(a, b)
+
+    def check(self, data: Any = None, **options: Any) -> "Check":
+        """Test the independences that the graph implies. The options are those of `check_graph`."""
+        from jointcausal.check import check_graph
+
+        return check_graph(self, data, **options)
+
+    def adjustment(self, treatment: Hashable, outcome: Hashable) -> "Adjustment":
+        """What to adjust for to estimate the effect of one column on another, or why nothing will do."""
+        from jointcausal.effects import adjustment
+
+        return adjustment(self, treatment, outcome)
+
+    def with_frequencies(self, frequencies: pd.DataFrame) -> "Result":
+        """A copy whose edges, explanations and files also have the `frequency` of a bootstrap's `edges`."""
+        position = {self.columns[place].label: at for at, place in enumerate(self.places.tolist())}
+        ends = np.array(
+            [[position[label] for label in frequencies[end]] for end in ("source", "target")], int
+        )
+        found = pd.DataFrame({"a": ends.min(axis=0), "b": ends.max(axis=0)})
+        found["frequency"] = frequencies.frequency.to_numpy(float)
+        pairs = self.findings.pairs.drop(columns="frequency", errors="ignore").merge(
+            found, "outer", ["a", "b"]
+        )
+        return replace(self, findings=replace(self.findings, pairs=pairs.fillna({"frequency": 0.0})))
 
     def plot(self, around: Hashable | None = None, steps: int = 1, truth: Any = None) -> "Picture":
         """A layered picture, which shows in a notebook and has `save(path)`.
@@ -201,14 +230,16 @@ class Result:
         ends = np.where((directed | (ranks[:, 0] < ranks[:, 1]))[:, None], ends, ends[:, ::-1])
         pairs = self.findings.pairs
         found = pd.Index(self._keys(pairs[["a", "b"]].to_numpy(np.int64))).get_indexer(self._keys(ends))
-        known = pairs.reindex(columns=_MEASURES).to_numpy(float)
-        measures = np.vstack([known, np.full(len(_MEASURES), np.nan)])[found]
+        names = [*_MEASURES, "frequency"] if "frequency" in pairs else _MEASURES
+        measures = np.vstack([pairs.reindex(columns=names).to_numpy(float), np.full(len(names), np.nan)])[
+            found
+        ]
         flipped = ends[:, 0] > ends[:, 1]
-        measures[flipped] = measures[flipped][:, [0, 2, 1, 3]]
+        measures[flipped, 1:3] = measures[flipped, 2:0:-1]
         sources, targets = self.places[ends].T
         frame = pd.DataFrame(
             {"source": self._index[sources], "target": self._index[targets]}
-            | dict(zip(_MEASURES, measures.T, strict=True))
+            | dict(zip(names, measures.T, strict=True))
         )
         return frame.take(np.lexsort((rank[targets], rank[sources])))
 

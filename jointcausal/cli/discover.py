@@ -66,12 +66,23 @@ def discover(
     time_limit: Annotated[
         float | None, _option("Method", "Return the best graph found in this time.", "SECONDS")
     ] = None,
+    check: Annotated[
+        bool, _option("Output", "Test the independences that the graph implies.", None, "--check")
+    ] = False,
+    bootstrap: Annotated[
+        int | None, _option("Output", "Add each edge's frequency in this many resamples.", "N")
+    ] = None,
+    effect: Annotated[
+        tuple[str, str] | None,
+        _option("Output", "Say what to adjust for to estimate this effect.", "TREATMENT OUTCOME"),
+    ] = None,
 ) -> None:
     """Learn a causal graph from a table and print its edges."""
-    from jointcausal import discovery
+    import jointcausal as jc
     from jointcausal.cli import printing
     from jointcausal.export import files
     from jointcausal.table import read_table
+    from jointcausal.table.columns import known_name, name_of
     from jointcausal.table.interventions import split_interventions
 
     fact_files = _assignments(facts or [], "--facts", "Hint=hints.csv")
@@ -83,9 +94,11 @@ def discover(
         frame, masks = read_table(file), None
         if interventions is not None:
             frame, masks = split_interventions(frame, interventions)
-        names = [str(label) for label in frame.columns]
+        names = [name_of(label) for label in frame.columns]
         for path in out or []:
             files.check(path, names)
+        for name in effect or ():
+            known_name(name, names, "--effect")
         given: dict[str, Any] = {
             "method": method,
             "types": _types(types or [], names),
@@ -106,12 +119,20 @@ def discover(
             "time_limit": time_limit,
         }
         options = {name: value for name, value in given.items() if value is not None}
-        result = discovery.discover(frame, progress=stage, **options)
+        if bootstrap is None:
+            result = jc.discover(frame, progress=stage, **options)
+        else:
+            resampled = jc.bootstrap(frame, resamples=bootstrap, progress=stage, **options)
+            result = resampled.result.with_frequencies(resampled.edges)
         # Files come before the printout, which a closed pipe may cut short; pictures, which can fail, last.
         for path in sorted(out or [], key=lambda path: path.suffix.lower() in (".svg", ".png", ".pdf")):
             stage(f"writing {path}")
             result.save(path)
-    print(printing.summary(result))
+        stage("checking the graph")
+        verdicts = [result.check(interventions=masks)] if check else []
+    print(printing.summary(result), *verdicts, sep="\n\n")
+    if effect:
+        print(f"\n{result.adjustment(*effect)}")
 
 
 def _assignments(items: list[str], option: str, example: str) -> dict[str, str]:

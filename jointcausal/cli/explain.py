@@ -6,15 +6,25 @@ from typing import Annotated
 
 import typer
 
+from jointcausal.errors import InputError
+
 
 def explain(
     result: Annotated[Path, typer.Argument(help="A result saved by `discover --out RESULT.json`.")],
     a: Annotated[str, typer.Argument(help="One column.")],
     b: Annotated[str, typer.Argument(help="Another column.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")] = False,
+    effect: Annotated[
+        bool, typer.Option("--effect", help="Say instead what to adjust for to estimate A's effect on B.")
+    ] = False,
 ) -> None:
     """Say why two columns are adjacent or not, and why their edge is directed or not."""
     from jointcausal.export.stored import load, plain
 
+    if effect and as_json:
+        raise InputError("Give only one of --effect and --json.")
+    if effect:
+        print(load(result).adjustment(a, b))
+        return
     explanation = load(result).explain(a, b)
     print(json.dumps(plain(explanation.to_dict()), ensure_ascii=False) if as_json else explanation)

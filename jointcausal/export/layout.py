@@ -34,6 +34,9 @@ def positions(result: Result, names: set[str]) -> dict[str, tuple[float, float]]
         files = math.ceil(len(members) / tallest)  # a tall layer is folded
         width = _LETTER * max(6, *map(len, members)) + _BETWEEN
         for at, name in enumerate(members):
-            placed[name] = left + (at % files + 0.5) * width, _ROW * tallest * ((at + 0.5) / len(members) - 0.5)
+            placed[name] = (
+                left + (at % files + 0.5) * width,
+                _ROW * tallest * ((at + 0.5) / len(members) - 0.5),
+            )
         left += files * width
     return placed

@@ -24,6 +24,7 @@ function addRow(parent, cells, classes = [], tag = "td") {
 const fixed = (value, digits) => (typeof value === "number" ? value.toFixed(digits) : (value ?? ""));
 const rounded = (value) => (typeof value === "number" ? String(Number(value.toPrecision(3))) : (value ?? ""));
 const arrows = (text) => text.replaceAll(" -> ", "\u00a0→ ").replaceAll(" <- ", "\u00a0← ");
+const signed = (pull) => ({ inf: "+hard", "-inf": "-hard" })[pull] ?? (pull > 0 ? "+" : "") + rounded(pull);
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const sign = (edge) => (!edge.adjacent ? "no edge" : edge.directed ? "→" : "—");
 const passes = (edge) => (edge.confidence ?? 1) >= Number(find("#threshold").value);
@@ -46,7 +47,7 @@ function explain(edge) {
   addTable("Deciding tests of independence", ["Given", "p", "Rows"], ["", "number", "number"],
     edge.tests.map(([given, p, rows]) => [given.join(", ") || "nothing", rounded(p), rows]));
   addTable("Ground rules for (+) and against (−)", ["Rule", "On", "Pull"], ["rule", "", "number"],
-    edge.rules.map(([rule, on, pull]) => [rule, arrows(on), (pull > 0 ? "+" : "") + rounded(pull)]));
+    edge.rules.map(([rule, on, pull]) => [rule, arrows(on), signed(pull)]));
   panel.scrollTop = 0;
   for (const element of document.querySelectorAll(".chosen")) element.classList.remove("chosen");
   for (const element of [edge.row, edge.line, edge.localLine]) element?.classList.add("chosen");

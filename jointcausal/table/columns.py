@@ -8,7 +8,7 @@ from unicodedata import normalize
 from jointcausal.errors import InputError, suggestion
 
 DISCRETE, CONTINUOUS, SET_ASIDE = "discrete", "continuous", "set aside"
-NORMAL_SCORES, MERGED = "normal scores", "spellings merged"
+NORMAL_SCORES, TEMPERED, MERGED = "normal scores", "far rows drawn in", "spellings merged"
 
 
 @dataclass(frozen=True)

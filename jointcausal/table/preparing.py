@@ -16,6 +16,7 @@ from jointcausal.table.columns import (
     DISCRETE,
     MERGED,
     NORMAL_SCORES,
+    TEMPERED,
     Column,
     known_name,
     listing,
@@ -27,12 +28,17 @@ from jointcausal.table.limits import MIN_ROWS, check_size
 from jointcausal.table.model import Table
 from jointcausal.table.reading import read_table
 from jointcausal.table.redundancy import collinear, duplicates
-from jointcausal.table.shapes import standardise, straighten
+from jointcausal.table.shapes import standardise, straighten, temper
 
 Types = str | Mapping[Any, str] | None
 
 TYPES = (DISCRETE, CONTINUOUS, "raw", "ignore")
 _IGNORED = "ignored on request"
+_TRANSFORMS = {
+    NORMAL_SCORES: "Skewed or long-tailed, so replaced by normal scores (the type 'raw' prevents this)",
+    TEMPERED: "Long-tailed, so their farthest rows were drawn in (the type 'raw' prevents this)",
+    MERGED: "Categories that differ only in case or spacing were merged (the type 'discrete' prevents this)",
+}
 _NAMED = 20  # columns named in one warning; `Result.types` has them all
 
 
@@ -50,12 +56,8 @@ def prepare(data: Any, types: Types = None) -> tuple[Table, tuple[Column, ...]]:
     misshapen = standardise(values, [row for row, levels in _usable(drafts).items() if not levels])
     notes = _find_duplicates(drafts, values, _usable(drafts))
     tied = _find_collinear(drafts, values)
-    exempt = {*tied, *(row for row in misshapen if drafts[row].reason or drafts[row].wanted == "raw")}
-    if candidates := [row for row in misshapen if row not in exempt]:
-        changed = straighten(values, _usable(drafts), candidates)
-        for row in changed:
-            drafts[row].transform = NORMAL_SCORES
-        notes += _find_duplicates(drafts, values, dict.fromkeys(changed, 0))
+    if misshapen := [row for row in misshapen if not drafts[row].reason and row not in tied]:
+        notes += _reshape(drafts, values, misshapen)
     if tied:
         involved = listing((repr(drafts[row].name) for row in tied), _NAMED)
         notes.append(
@@ -160,6 +162,19 @@ def _is_discrete(draft: Draft, most_codes: int) -> bool:
     return draft.categories is not None or draft.distinct <= min(most_codes, draft.present / 3)
 
 
+def _reshape(drafts: list[Draft], values: Floats, misshapen: list[int]) -> list[str]:
+    candidates = [row for row in misshapen if drafts[row].wanted != "raw"]
+    scored = straighten(values, _usable(drafts), candidates) if candidates else []
+    for row in scored:
+        drafts[row].transform = NORMAL_SCORES
+    notes = _find_duplicates(drafts, values, dict.fromkeys(scored, 0))  # such as a column and its logarithm
+    continuous = [row for row, levels in _usable(drafts).items() if not levels]
+    if all(drafts[row].wanted != "raw" for row in continuous):
+        for row in temper(values, continuous, sorted(set(candidates) - set(scored))):
+            drafts[row].transform = TEMPERED
+    return notes
+
+
 def _find_duplicates(drafts: list[Draft], values: Floats, levels: dict[int, int]) -> list[str]:
     """Set aside copies of a measurement. Categories can agree by cause, so those are only named."""
     kept = []
@@ -202,11 +217,7 @@ def _changes(columns: tuple[Column, ...]) -> list[str]:
             for column in columns
             if column.outliers
         ],
-        "Skewed or long-tailed, so replaced by normal scores (the type 'raw' prevents this)": [
-            repr(column.name) for column in usable if column.transform == NORMAL_SCORES
-        ],
-        "Categories that differ only in case or spacing were merged (the type 'discrete' prevents this)": [
-            repr(column.name) for column in usable if column.transform == MERGED
-        ],
     }
+    for transform, what in _TRANSFORMS.items():
+        found[what] = [repr(column.name) for column in usable if column.transform == transform]
     return [f"{what}: {listing(items, _NAMED)}." for what, items in found.items() if items]

@@ -1,4 +1,4 @@
-"""Normal scores for the skewed or long-tailed columns whose relations they make more linear."""
+"""Skewed and long-tailed columns: normal scores where they fit better, and else a bound on far rows."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ _PARTNERS = 2
 _TABLE_VOTE = 2.0  # the weight of the median column beside a column's own
 _QUANTILES = np.linspace(0.01, 0.99, 21)  # entropy is the mean log width of the bins between these
 _INDICATORS = 5  # levels of a discrete column that may serve as partners
+_FAR = 4.0  # standard deviations
 _BLOCK = 1 << 20  # cells handled at once
 
 
@@ -78,6 +79,26 @@ def straighten(values: Floats, levels: dict[int, int], candidates: list[int]) ->
     for row in chosen:
         values[row] = scores[row]
     return chosen
+
+
+def temper(values: Floats, continuous: list[int], long_tailed: list[int]) -> list[int]:
+    """Draw in the table's rows that are far out in a long-tailed column. Returns the columns that had any.
+
+    Two such columns look related when their extremes meet in one row by chance. Scaling all the continuous
+    cells of the row alike bounds its sway, and keeps every linear relation.
+    """
+    if len(long_tailed) < 2:
+        return []
+    reach = np.zeros(values.shape[1])
+    for row in long_tailed:
+        np.fmax(reach, abs(values[row]), out=reach)
+    bound = max(_FAR, float(np.quantile(reach, 0.9)))
+    far = np.flatnonzero(reach > bound)
+    culprits = [row for row in long_tailed if (abs(values[row, far]) > bound).any()]
+    if culprits:
+        values[np.ix_(continuous, far)] *= bound / reach[far]
+        standardise(values, continuous)
+    return culprits
 
 
 def _features(values: Floats, levels: dict[int, int], scores: dict[int, Floats]) -> tuple[Ints, Singles]:

@@ -51,6 +51,18 @@ def test_options_reach_the_method(run, tmp_path):
     )
 
 
+def test_check_bootstrap_and_effect(run):
+    options = ["--check", "--bootstrap", 5, "--jobs", 1, "--effect", "income", "weight", "--out", "r.json"]
+    printed = run("discover", "t.csv", "--method", "pc-stable", *options)
+    assert "independences that the graph implies" in printed
+    assert run("explain", "r.json", "income", "weight", "--effect") in printed
+    assert "is identified" in printed
+    found = jc.bootstrap("t.csv", "pc-stable", 5, n_jobs=1).edges
+    loaded = jc.load("r.json")
+    assert sorted(loaded.edges.frequency) == sorted(found.frequency[found.in_graph])
+    assert "in 100% of the bootstrap" in str(loaded.explain("income", "weight"))
+
+
 def test_interventions_direct_an_edge(run):
     rng, was_set = np.random.default_rng(0), np.arange(600) < 300
     cause = rng.normal(size=600) + 3 * was_set

@@ -185,4 +185,18 @@ def test_a_skewed_scale_gets_normal_scores():
 
 def test_skewed_noise_in_linear_relations_stays_raw():
     frame = chain(np.random.default_rng(0).standard_exponential)
-    assert not any(column.transform for column in described(frame).values())
+    with pytest.warns(jc.DataWarning, match="drawn in"):
+        table, columns = prepare(frame)
+    assert "normal scores" not in {column.transform for column in columns}
+    near = frame.apply(stats.zscore).abs().max(axis=1) <= 4
+    assert stats.pearsonr(table.values[0, near], frame.x0[near]).statistic == pytest.approx(1)
+    assert abs(table.values).max() < 4.5
+
+
+def test_one_far_row_makes_no_correlation():
+    values = np.random.default_rng(0).standard_t(4, (2, 500))
+    values = np.vstack([values, values + np.random.default_rng(1).standard_t(4, (2, 500))])
+    values[:, 0] += [12, 12, 12, 12]
+    with pytest.warns(jc.DataWarning):
+        table, _ = prepare(values.T)
+    assert np.corrcoef(values)[0, 1] > 0.1 > np.corrcoef(table.values)[0, 1]

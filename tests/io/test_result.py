@@ -79,6 +79,11 @@ def test_a_users_rule_pulls_in_its_direction(clinic):
     assert explanation.forward > explanation.backward
 
 
+def test_a_hard_rule_shows_as_hard(clinic, tmp_path):
+    jc.discover(clinic, extra_rules="!Adj('income', 'weight') .").save(tmp_path / "r.json")
+    assert "-hard on the edge" in str(jc.load(tmp_path / "r.json").explain("income", "weight"))
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_json_loads_back_whole(method, clinic, tmp_path):
     knowledge = jc.Knowledge([["age", "sex"], ["income"]], [("weight", "stage")], [("smoker", "stage")], [0])
