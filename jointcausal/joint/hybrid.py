@@ -32,6 +32,7 @@ from jointcausal.table import Table
 
 _STAGES, _ROUNDS = 6, 3  # the candidates widen before each stage of so many rounds
 _SAMPLING_ROUNDS = 2
+_SHARPENINGS = 2
 _ALL_PAIRS = 150  # up to this many variables, every pair's gain is kept for explanations
 
 
@@ -56,6 +57,9 @@ def joint(problem: Problem) -> Findings:
         if any(book.by_user):
             _apply_rules(book, search, screening, solver, widen=True)
         search.improve(_ROUNDS)
+    if table.levels.any() and not scorer.counted:
+        problem.progress("fitting logistic models")
+        _sharpen(problem, table, search)
     problem.progress("weighing the rules")
     causal, rounds = _apply_rules(book, search, screening, solver, widen=False)
     search.improve(_ROUNDS)
@@ -98,6 +102,19 @@ def _start(problem: Problem, table: Table, scorer: Scorer, seeds: Ints) -> Order
         pilot.improve(_ROUNDS)
     search.adopt(pilot.dag)
     return search
+
+
+def _sharpen(problem: Problem, table: Table, search: OrderingSearch) -> None:
+    from jointcausal.search.ordering.sharpen import Sharpener
+
+    part, masks = thinned(table, problem.interventions)
+    sharpener = Sharpener(
+        search, part, {at: ~mask for at, mask in masks.items()}, problem.constraints.required
+    )
+    for _ in range(_SHARPENINGS):
+        sharpener.sharpen()
+        search.improve(_ROUNDS)
+    sharpener.sharpen()
 
 
 def _apply_rules(
@@ -177,7 +194,7 @@ def _findings(
         dag,
         pd.DataFrame({"a": pairs[:, 0], "b": pairs[:, 1], **measures, "gain": search.gains(pairs)}),
         screening.deciding_tests(pairs, dag),
-        causal.pulls(np.zeros(len(causal.program))),
+        causal.pulls(pulls_at(causal, dag)),
         causal.values(np.append(causes.sum(axis=0).clip(0, 1), causes)),
         report,
     )

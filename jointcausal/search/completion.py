@@ -17,10 +17,9 @@ from jointcausal.search.ordering.prior import EdgePrior
 from jointcausal.stats.canonical import canon
 from jointcausal.stats.impute import redraw
 from jointcausal.stats.network import fit_network
-from jointcausal.stats.scores import new_scorer
+from jointcausal.stats.scores import ENOUGH_ROWS, new_scorer
 from jointcausal.table.model import Table
 
-ENOUGH_ROWS = 20_000  # to find all but the faintest edges
 _FEW_GAPS = 0.002
 _NO_ARCS = np.zeros((0, 2), np.int64)
 

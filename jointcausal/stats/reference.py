@@ -33,19 +33,32 @@ class _Fields(AttributeTemplate):
     key = Reference
 
     def generic_resolve(self, kind: Reference, name: str) -> Any:
-        return kind.target[kind.target.fields.index(name)]
+        field = kind.target[kind.target.fields.index(name)]
+        return Reference(field) if isinstance(field, types.BaseNamedTuple) else field
 
 
 @lower_getattr_generic(Reference)
 def _load_field(_context: Any, builder: Any, kind: Reference, address: Any, name: str) -> Any:
-    return builder.load(cgutils.gep_inbounds(builder, address, 0, kind.target.fields.index(name)))
+    at = kind.target.fields.index(name)
+    field = cgutils.gep_inbounds(builder, address, 0, at)
+    return field if isinstance(kind.target[at], types.BaseNamedTuple) else builder.load(field)
 
 
 @intrinsic
 def refer(_: Any, fields: Any) -> Any:
-    """A stand-in with the same fields, valid until the calling `lean` kernel returns."""
+    """A stand-in with the same fields, valid until the calling kernel returns. Nested tuples are such too."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return cgutils.alloca_once_value(builder, arguments[0])
 
     return Reference(fields)(fields), generate
+
+
+@intrinsic
+def follow(_: Any, reference: Any) -> Any:
+    """The tuple itself, for kernels that Python calls too: a second signature would be compiled again."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.load(arguments[0])
+
+    return reference.target(reference), generate

@@ -16,9 +16,11 @@ from jointcausal.stats.counts import Codes, Strata, encode, new_strata, stratify
 from jointcausal.stats.dirichlet import PRIORS, Priors, joined_likelihood, own_likelihood, priors
 from jointcausal.stats.kernel import inline, inner
 from jointcausal.stats.moments import append_block, blocks, dependence, factorise, moments
+from jointcausal.stats.reference import follow
 from jointcausal.table.model import Table
 
 MOST_PARENTS = 64
+ENOUGH_ROWS = 20_000  # to find all but the faintest edges
 _DISCOUNT = 0.7  # of BIC's cost a parameter; the prior on edges makes up the rest
 _MOST_BYTES = 8 << 30
 
@@ -67,6 +69,9 @@ def new_scorer(table: Table, interventions: Mapping[int, Bools]) -> Scorer:
         covariances[at] = moments(table, mask if at else None).covariance
     codes = encode(table if counted else Table((), table.values[:0, :0], table.levels[:0]))
     rows = masks.sum(axis=1).astype(float)
+    if table.levels.any() and not counted:
+        # A category is never quite linear in its causes, and with more rows that alone would make edges.
+        rows *= min(ENOUGH_ROWS / table.rows, 1)
     cost = _DISCOUNT * np.log(np.maximum(rows, 2)) / 2
     return Scorer(counted, regime, rows, cost, pack(masks), covariances, start, codes, priors(codes))
 
@@ -90,7 +95,7 @@ def family_score(scorer: Scorer, scratch: Scratch, child: int, parents: int, oth
     """The score of `scratch.parents[:parents]`, and what each of `scratch.others[:others]` would add to it."""
     regime = scorer.regime[child]
     if scorer.counted:
-        codes, strata, prior, sums = scorer.codes, scratch.strata, scorer.priors, scratch.sums
+        codes, strata, prior, sums = follow(scorer.codes), follow(scratch.strata), scorer.priors, scratch.sums
         scratch.parents[parents] = child
         groups = stratify(codes, scorer.masks, regime, scratch.parents, parents + 1, strata)
         score = own_likelihood(prior, codes, strata, groups, child, sums)

@@ -6,7 +6,6 @@ from jointcausal.arrays import Floats
 from jointcausal.search.ordering.state import SLOTS, Context
 from jointcausal.stats.bits import count_bits, lowest_bit
 from jointcausal.stats.kernel import inline, inner
-from jointcausal.stats.reference import refer
 from jointcausal.stats.scores import family_score
 
 TINY = 1e-4  # a smaller gain is rounding error, which must not decide anything
@@ -22,7 +21,7 @@ def score(context: Context, child: int, parents: int, others: int) -> float:
         scratch.parents[count] = context.slots.variable[child, lowest_bit(parents)]
         parents &= parents - 1
         count += 1
-    return family_score(refer(context.scorer), refer(scratch), child, count, others)
+    return family_score(context.scorer, scratch, child, count, others)
 
 
 @inner
@@ -72,11 +71,13 @@ def gains_of(context: Context, child: int, parents: int) -> int:
 
 
 @inline
-def toggle_gain(context: Context, child: int, parents: int, row: int, slot: int) -> float:
-    """What adding or removing one parent would gain in all. `row` is from `gains_of`."""
+def toggle_gain(context: Context, child: int, parents: int, row: int, slot: int, floor: float) -> float:
+    """What adding or removing one parent would gain in all, unless that is below `floor`. `row` is from `gains_of`."""
     sign = -1.0 if parents >> slot & 1 else 1.0
     gain = sign * (context.workspace.gains[row, slot] + context.objective.bonus[SLOTS * child + slot])
     if context.objective.tied[child] >> slot & 1:
+        if gain + context.objective.relief[SLOTS * child + slot, parents >> slot & 1] < floor:
+            return -np.inf
         gain -= _shift(context, SLOTS * child + slot, sign, 0.0)
     return gain
 
@@ -124,7 +125,7 @@ def _best_toggle(context: Context, child: int, parents: int, free: int, floor: f
     while free:
         slot = lowest_bit(free)
         free &= free - 1
-        gain = toggle_gain(context, child, parents, row, slot)
+        gain = toggle_gain(context, child, parents, row, slot, floor)
         if gain > floor + TINY:
             floor, best = gain, 1 << slot
     return best, floor
@@ -137,7 +138,7 @@ def _best_swap(context: Context, child: int, parents: int, free: int) -> int:
     while leaving:
         slot = lowest_bit(leaving)
         leaving &= leaving - 1
-        lost = -toggle_gain(context, child, parents, gains_of(context, child, parents), slot)
+        lost = -toggle_gain(context, child, parents, gains_of(context, child, parents), slot, -np.inf)
         rest = switch(context, child, parents, parents ^ 1 << slot)
         entering, gain = _best_toggle(context, child, rest, free & ~parents, lost + top)
         switch(context, child, rest, parents)

@@ -162,7 +162,7 @@ def _cross(context: Context, child: int, parents: int, allowed: int, passed: int
         return parents, 0.0
     if passed & allowed and not context.scorer.counted:
         row = gains_of(context, child, parents)
-        if toggle_gain(context, child, parents, row, lowest_bit(passed)) <= 0:
+        if toggle_gain(context, child, parents, row, lowest_bit(passed), 0.0) <= 0:
             return parents, 0.0
     found = climb(context, child, switch(context, child, parents, parents & allowed), allowed)
     return found, 0.0 if found == parents else value(context, child, found) - value(context, child, parents)
@@ -178,7 +178,7 @@ def _redraw(context: Context, child: int) -> int:
         while free:
             slot = lowest_bit(free)
             free &= free - 1
-            gain = toggle_gain(context, child, parents, row, slot)
+            gain = toggle_gain(context, child, parents, row, slot, -_HOPELESS)
             if gain > -_HOPELESS and uniform(context.random) * (1 + math.exp(-gain)) < 1:
                 parents = switch(context, child, parents, parents ^ 1 << slot)
                 row = gains_of(context, child, parents)

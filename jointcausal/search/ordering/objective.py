@@ -57,12 +57,16 @@ def arrange(candidates: Candidates, prior: EdgePrior, rules: Rules) -> Objective
     potentials = rules.potentials
     numbers = candidates.numbers(potentials.arcs)
     terms = np.argsort(numbers, kind="stable")[np.count_nonzero(numbers < 0) :]
+    owner, coefficient = potentials.potential[terms], potentials.coefficient[terms]
+    slope = np.where(potentials.squared | potentials.hard, np.inf, potentials.weight)[owner]
+    relief = np.bincount(2 * numbers[terms] + (coefficient > 0), slope * np.abs(coefficient), 2 * len(bonus))
     return Objective(
         bonus,
         as_sets(candidates.size, numbers[terms]),
+        relief.astype(float).reshape(-1, 2),
         np.append(0, np.bincount(numbers[terms], minlength=len(bonus)).cumsum()),
-        potentials.potential[terms],
-        potentials.coefficient[terms],
+        owner,
+        coefficient,
         potentials.constant,
         potentials.weight,
         potentials.squared,

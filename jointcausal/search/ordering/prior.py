@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from jointcausal.arrays import Floats, Ints
+from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.stats.canonical import twins
 from jointcausal.stats.scores import Scorer
 from jointcausal.table.model import Table
@@ -20,7 +20,8 @@ class EdgePrior:
     def __init__(self, table: Table, scorer: Scorer) -> None:
         self.names, self._scorer = table.names, scorer
         self._first_twin = twins(table)
-        self._seen_together = None
+        self._seen_together: np.ndarray | None = None
+        self._corrections: np.ndarray | None = None
         if table.has_gaps:
             seen = (~np.isnan(table.values)).astype(np.float32)
             self._seen_together = seen @ seen.T / table.rows
@@ -31,7 +32,18 @@ class EdgePrior:
         self.cost = math.log(1 + size * (size - 1) / 2 / (edges + 1))
         self.cost += _SURCHARGE["counted" if self._scorer.counted else "regressed"]
 
+    def correct(self, parents: Ints, child: int, gains: Floats, mirrored: Bools) -> None:
+        """Take `gains` off the costs of arcs into a child, and where `mirrored` off those of their reverses."""
+        if self._corrections is None:
+            self._corrections = np.zeros((len(self.names),) * 2, np.float32)
+        self._corrections[parents, child] = gains
+        self._corrections[child, parents[mirrored]] = gains[mirrored]
+
     def costs(self, a: Ints, b: Ints) -> Floats:
+        """Of the arcs a -> b."""
+        return self.plain_costs(a, b) - (0 if self._corrections is None else self._corrections[a, b])
+
+    def plain_costs(self, a: Ints, b: Ints) -> Floats:
         costs = np.full(len(a), self.cost)
         if self._seen_together is not None:
             # Filled gaps repeat what the complete rows say, which inflates the evidence for an edge by this much.

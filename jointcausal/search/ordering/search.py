@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 import numpy as np
 from numpy.typing import NDArray
 
-from jointcausal.arrays import Floats, Ints
+from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.knowledge import Constraints
 from jointcausal.search.ordering.candidates import Candidates, both_ways, two_steps
 from jointcausal.search.ordering.crew import Crew
@@ -147,6 +147,16 @@ class OrderingSearch:
 
         self.crew.map(work, range(0, self.size, self._step), hurry=False)
         return found - self.prior.costs(arcs[:, 0], arcs[:, 1])
+
+    def family_gains(self, workspace: Workspace, child: int, parents: list[int], later: Bools) -> Floats:
+        """What each variable that is not `later` adds to the score of the other `parents`, which have slots."""
+        arcs = np.column_stack([parents, [child] * len(parents)]).astype(np.int64)
+        chain = self.best._replace(
+            parents=as_sets(self.size, self.candidates.numbers(arcs)), place=later * 1.0
+        )
+        gains = np.full((1, self.size), -np.inf, np.float32)
+        measure(self.context(chain, workspace=workspace), child, gains)
+        return gains[0].astype(float)
 
     def context(
         self,
