@@ -1,5 +1,6 @@
 """`jointcausal psl`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -62,7 +63,7 @@ def _prepare(out: Path, job: "Job") -> None:
     """Before any work, make the folder, and see that no result would replace an input."""
     names = [_file_name(declared.name) for declared in job.declarations if declared.has("targets", "infer")]
     for path in (out / name for name in names * job.infers + [_LEARNT] * job.learns):
-        if path.exists() and any(file.exists() and path.samefile(file) for file in job.inputs):
+        if path.exists() and any(os.path.isfile(file) and path.samefile(file) for file in job.inputs):
             raise InputError(f"{path} is an input, and a result would replace it. Choose another --out.")
     out.mkdir(parents=True, exist_ok=True)
 

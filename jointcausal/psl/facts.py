@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from jointcausal.errors import InputError, suggestion
 from jointcausal.psl.index import Index
@@ -86,7 +87,7 @@ class Database:
         self.offsets: dict[str, int] = {}
         self.size = 0
         self.codes: dict[str, int] = {}
-        self._recodings: dict[int, tuple[pd.Index, np.ndarray]] = {}
+        self._recodings: dict[int, tuple[object, np.ndarray]] = {}
         for predicate in predicates:
             _check_shape(predicate)
             if self.predicates.setdefault(predicate.name.upper(), predicate) is not predicate:
@@ -144,7 +145,7 @@ class Database:
         for constant in rule.constants:
             self.codes.setdefault(constant, len(self.codes))
 
-    def _recode(self, distinct: pd.Index) -> np.ndarray:
+    def _recode(self, distinct: pd.Index | ExtensionArray) -> np.ndarray:
         if id(distinct) not in self._recodings:
             codes = [self.codes.setdefault(str(value), len(self.codes)) for value in distinct.tolist()]
             self._recodings[id(distinct)] = (
@@ -161,7 +162,7 @@ class Database:
             if isinstance(values := column.array, pd.Categorical):
                 codes, distinct = values.codes, values.categories
             else:
-                codes, distinct = pd.factorize(column)
+                codes, distinct = pd.factorize(column.array)
             if len(codes) and codes.min() < 0:
                 raise InputError(f"{predicate.name}: row {codes.argmin() + 1} lacks an argument")
             columns.append(self._recode(distinct)[codes])

@@ -9,15 +9,13 @@ from jointcausal.errors import InputError
 from jointcausal.psl.facts import Database, Predicate, Relation
 from jointcausal.psl.join import BATCH, Bindings, Join, Pattern, spans
 from jointcausal.psl.potentials import Batch, Block
-from jointcausal.psl.program import GroundProgram, pointers
+from jointcausal.psl.program import GroundProgram
 from jointcausal.psl.query import Query
 from jointcausal.psl.syntax import Atom, Rule
 
 MAX_BYTES = 8e9  # to hold and solve a program: about 30 million ground rules of three atoms
 MAX_WORK = 5e9  # rows that the joins visit, a few minutes' worth
 _POTENTIAL_BYTES, _TERM_BYTES = 170, 32
-
-_NO_BLOCK = Block(np.empty(0, np.int32), np.empty(0), np.empty(0), np.empty(0, np.int32), np.empty(0))
 
 
 class TooLargeError(InputError):
@@ -33,25 +31,39 @@ def ground(
     `unlisted_zero`, or `skip_missing` says to drop such groundings.
     """
     database = Database(predicates, rules)
-    by_rule = [list(_blocks(query, skip_missing)) for query in _queries(rules, database)]
-    counts = np.array([sum(len(block.lengths) for block in blocks) for blocks in by_rule], np.int64)
-    substitutions = [
-        np.concatenate([np.empty((0, len(rule.variables)), np.int32), *(b.substitution for b in blocks)])
-        for rule, blocks in zip(rules, by_rule, strict=True)
-    ]
-    blocks = [_NO_BLOCK, *(block for blocks in by_rule for block in blocks)]
+    # Byte arrays grow in place, where joining a list of blocks would hold the program twice.
+    indptr, variable, coefficient, constant, grounding = (
+        bytearray(8),
+        bytearray(),
+        bytearray(),
+        bytearray(),
+        bytearray(),
+    )
+    substitutions = []
+    for query in _queries(rules, database):
+        codes, count = bytearray(), 0
+        for block in _blocks(query, skip_missing):
+            indptr += (len(variable) // 4 + np.cumsum(block.lengths, dtype=np.int64)).tobytes()
+            variable += block.variable.tobytes()
+            coefficient += block.coefficient.tobytes()
+            constant += block.constant.tobytes()
+            codes += block.substitution.tobytes()
+            grounding += np.arange(count, count + len(block.lengths), dtype=np.int32).tobytes()
+            count += len(block.lengths)
+        substitutions.append(np.frombuffer(codes, np.int32).reshape(count, len(query.rule.variables)))
+    counts = np.array([len(codes) for codes in substitutions], np.int64)
     return GroundProgram(
         size=database.size,
         offsets=database.offsets,
-        indptr=pointers(np.concatenate([block.lengths for block in blocks])),
-        variable=np.concatenate([block.variable for block in blocks]),
-        coefficient=np.concatenate([block.coefficient for block in blocks]),
-        constant=np.concatenate([block.constant for block in blocks]),
+        indptr=np.frombuffer(indptr, np.int64),
+        variable=np.frombuffer(variable, np.int32),
+        coefficient=np.frombuffer(coefficient),
+        constant=np.frombuffer(constant),
         weight=np.repeat(np.array([rule.weight for rule in rules], float), counts),
         squared=np.repeat(np.array([rule.squared for rule in rules], bool), counts),
         rule=np.repeat(np.arange(len(rules), dtype=np.int32), counts),
         rules=tuple(rules),
-        grounding=(np.arange(counts.sum()) - np.repeat(pointers(counts)[:-1], counts)).astype(np.int32),
+        grounding=np.frombuffer(grounding, np.int32),
         substitutions=substitutions,
         constants=database.constants,
     )

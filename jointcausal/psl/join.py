@@ -8,8 +8,8 @@ import numpy as np
 from jointcausal.psl.facts import Relation
 from jointcausal.psl.index import Index
 
-BATCH = 1 << 16  # rows; a batch and its temporaries stay in the processor's cache
-_SAMPLE = 1 << 14
+BATCH = 1 << 15  # rows; a batch and its temporaries stay in the processor's cache
+_SAMPLE = 1 << 13
 
 
 @dataclass(frozen=True)

@@ -52,8 +52,8 @@ def perceptron(
     `error(example number, values)` are returned; by default that is the squared error.
     """
     weights = np.array([rule.weight for rule in examples[0].program.rules], float)
-    learnt = np.isin(np.arange(len(weights)), np.concatenate([e.program.rule for e in examples]))
-    learnt &= np.isfinite(weights)
+    groundings = sum(np.bincount(example.program.rule, minlength=len(weights)) for example in examples)
+    learnt = np.isfinite(weights) & (groundings > 0)
     if not isinstance(steps, int) or steps < 1:
         raise InputError(f"steps must be a positive whole number, not {steps!r}")
     if not any(example.known.any() for example in examples):
@@ -71,7 +71,9 @@ def perceptron(
             loss += error(number, free) if error else np.sum((free - clamped)[example.known] ** 2)
         if loss < least * (1 - _TOLERANCE):
             best, least = weights.copy(), loss
-        surplus = ((inferred - true) / (inferred + true + _TOLERANCE))[learnt]
+        surplus = ((inferred - true) / np.maximum(groundings, 1))[learnt]
+        surplus -= surplus.mean()
+        surplus /= max(np.abs(surplus).max(), _TOLERANCE)
         moved = np.maximum(weights[learnt], _FLOOR * total / learnt.sum()) * np.exp(
             surplus / np.sqrt(1 + step)
         )

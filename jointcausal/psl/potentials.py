@@ -17,8 +17,8 @@ class Block(NamedTuple):
 
     lengths: np.ndarray
     constant: np.ndarray
-    substitution: np.ndarray
-    variable: np.ndarray
+    substitution: np.ndarray  # int32
+    variable: np.ndarray  # int32
     coefficient: np.ndarray
 
 
@@ -65,7 +65,7 @@ class Batch:
             for position, name in enumerate(query.rule.variables):
                 substitution[:, position] = self.bindings.columns[name][rows]
             yield Block(
-                lengths[rows].astype(np.int32),
+                lengths[rows],
                 side * self.constant[rows],
                 substitution,
                 self.variable[terms],

@@ -89,7 +89,7 @@ class Declaration:
                 )
             rows.append([*row, "1"][: self.arity + 1])
         return self._typed(
-            pd.DataFrame(rows, columns=range(self.arity + 1), dtype=str), lambda at: nodes[at].where
+            pd.DataFrame(rows, columns=range(self.arity + 1), dtype=object), lambda at: nodes[at].where
         )
 
     def _file(self, path: Path) -> pd.DataFrame:
@@ -120,7 +120,7 @@ class Declaration:
                 sep="\t",
                 header=None,
                 names=range(width),
-                dtype=str,
+                dtype=object,
                 na_filter=False,
                 quoting=csv.QUOTE_NONE,
                 skip_blank_lines=False,
@@ -128,13 +128,14 @@ class Declaration:
         except pd.errors.ParserError:
             lines = (n for n, line in enumerate(text.splitlines(), 1) if line.count("\t") >= width)
             raise InputError(f"{path}, line {next(lines, 1)}: {self._expected()}") from None
-        return cells.iloc[1:].reset_index(drop=True).apply(lambda column: column.str.strip())
+        cells = cells.iloc[1:].reset_index(drop=True)
+        return cells.apply(lambda column: column.str.strip()) if " " in text else cells
 
     def _typed(self, cells: pd.DataFrame, locate: Locate) -> pd.DataFrame:
         for position in self.integers:
             whole = cells[position].str.fullmatch("[-+]?[0-9]{1,18}").to_numpy(bool)
             _refuse(cells.index[~whole], locate, f"argument {position + 1} is not a whole number")
-            cells[position] = cells[position].astype(object).map(int).astype(str)
+            cells[position] = cells[position].map(int).astype(str)
         values = pd.to_numeric(cells[self.arity], errors="coerce").astype(float)
         _refuse(cells.index[~values.between(0, 1)], locate, "the value is not a number from 0 to 1")
         cells[self.arity] = values
