@@ -80,7 +80,7 @@ def _discover(problem: Problem, method: str, moral: Ints | None) -> Findings:
         raise InputError("prune needs a moral graph: pass moral_graph, or use method='triangle' or 'cn'.")
     size, constraints = problem.table.size, problem.constraints
     test = independence_test(problem.table, problem.test, problem.threads)
-    doubt = DOUBT if problem.moral_graph is None else -1
+    doubt = DOUBT if prune or problem.moral_graph is None else -1  # with neither, the search is as published
     skeleton = find_skeleton(problem, test, moral, method, prune, doubt)
     searched = test.count
 
