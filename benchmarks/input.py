@@ -18,7 +18,7 @@ from scipy import stats
 import jointcausal as jc
 from jointcausal.table import prepare, read_table
 
-COLUMNS, DEGREE, ROWS, SEEDS = 40, 3, 1000, range(6)
+COLUMNS, DEGREE, ROWS, SEEDS = 40, 3, 1000, range(10, 16)
 
 
 def linear(dag, rng, noise):

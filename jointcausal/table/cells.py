@@ -6,11 +6,28 @@ from unicodedata import normalize
 from jointcausal.errors import InputError
 
 GAPS = frozenset(
-    {"", "?", "*", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "NULL", "null"}
+    {
+        "",
+        "?",
+        "*",
+        ".",
+        "missing",
+        "NA",
+        "na",
+        "N/A",
+        "n/a",
+        "N.A.",
+        "n.a.",
+        "NaN",
+        "nan",
+        "NAN",
+        "NULL",
+        "null",
+    }
     | {"<NA>", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "\\N"}
 )
 # These may be real categories, as in "+" and "-", so they count as gaps only among measurements.
-GAPS_AMONG_NUMBERS = frozenset({".", "..", "-", "--", "–", "—", "none", "missing", "unknown", "nd", "n.d."})
+GAPS_AMONG_NUMBERS = frozenset({"..", "-", "--", "–", "—", "none", "missing", "unknown", "nd", "n.d."})
 
 _DECORATION = re.compile(r"[$€£¥%]|(?<=\d)[ '’\u00a0\u202f](?=\d{3}(?!\d))")
 _DIGITS = r"[+-]?\s*(?:(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}})(?:{point}\d*)?|{point}\d+)"

@@ -28,6 +28,8 @@ def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) 
     kind = column.dtype.kind
     if kind == "c":
         raise InputError(f"Column {name!r} holds complex numbers.")
+    if kind == "b" and wanted not in (None, DISCRETE):
+        return Decoded(column.to_numpy(float, na_value=np.nan))
     if kind == "m" or (kind == "M" and wanted):
         origin = pd.Timedelta(0) if kind == "m" else column.min()
         return Decoded(((column - origin) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan))

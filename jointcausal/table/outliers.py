@@ -8,6 +8,7 @@ import numpy as np
 from jointcausal.arrays import Floats
 
 _NINES = re.compile(r"-?9{3,}")
+_CODE = re.compile(r"-?([789])\1+(\.9+)?")  # as people write gaps
 _JUMP = 1.5  # empty space before an outlier, in widths of the rest; about 6 SD beyond a Gaussian's extreme
 _TIED_JUMP = 3.0  # enough in any tail if the value repeats exactly, which measurements out there do not
 _GAUSSIAN_WIDTH = 3.5  # of the rest, in interquartile ranges
@@ -40,13 +41,15 @@ def _count_high(ordered: Floats) -> int:
     steps = np.diff(ordered[first:])
     for at in np.flatnonzero((steps > _JUMP * widths) & (widths > 0)).tolist():
         rest, far = ordered[: first + at + 1], ordered[first + at + 1 :]
-        distinct = len(np.unique(far))
-        if distinct > max(3, size // 50):
-            continue  # a second mode, not slips
+        distinct = np.unique(far)
+        if len(distinct) > 5 + size // 500:
+            continue  # a subgroup, not slips
+        if len(far) > max(5, size // 20) and not all(_CODE.fullmatch(f"{value:.15g}") for value in distinct):
+            continue  # a state of its own, such as a knock-out
         # A long tail, or a short column, has wide steps of its own.
         quartiles = rest[3 * len(rest) // 4] - rest[len(rest) // 4]
         tail = widths[at] / quartiles / _GAUSSIAN_WIDTH if quartiles else math.inf
         needed = _JUMP * max(1, tail**2, 50 / size)
-        if steps[at] > widths[at] * (min(needed, _TIED_JUMP) if distinct < len(far) else needed):
+        if steps[at] > widths[at] * (min(needed, _TIED_JUMP) if len(distinct) < len(far) else needed):
             return len(far)
     return 0

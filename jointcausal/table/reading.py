@@ -158,7 +158,14 @@ def _header(head: list[Row], path: FilePath) -> tuple[int, list[str]]:
     filled = [sum(map(bool, cells)) for cells in rows]
     usual = sorted(filled)[len(filled) // 2]
     first = next(index for index, count in enumerate(filled) if count >= min(max(2, usual / 2), usual))
-    while len(rows[first]) < width and first + 1 < len(rows) and _names_columns(rows[first + 1 :]):
+    while first + 2 < len(rows) and _names_columns(rows[first + 1 :]):
+        if len(rows[first]) == width and filled[first] >= filled[first + 1]:
+            if any(map(_is_number, rows[first + 2])) and filled[first + 1] > 1:
+                raise InputError(
+                    f"{path}: lines {head[first][0]} and {head[first + 1][0]} both look like headings. "
+                    "Keep one line of names."
+                )
+            break
         first += 1  # a title with separators in it
     if first:
         _warn(f"{path}: skipped the title above line {head[first][0]}: {rows[0][0][:60]!r}.")
@@ -182,7 +189,7 @@ def _header(head: list[Row], path: FilePath) -> tuple[int, list[str]]:
 def _names_columns(rows: list[list[str]]) -> bool:
     """Whether the first row holds words that are found nowhere below."""
     below = {cell for row in rows[1:] for cell in row}
-    return not any(cell in below or _is_number(cell) for cell in rows[0] if cell)
+    return not any(cell in below or cell in GAPS or _is_number(cell) for cell in rows[0] if cell)
 
 
 def _is_number(cell: str) -> bool:

@@ -96,7 +96,7 @@ def temper(values: Floats, continuous: list[int], long_tailed: list[int]) -> lis
     far = np.flatnonzero(reach > bound)
     culprits = [row for row in long_tailed if (abs(values[row, far]) > bound).any()]
     if culprits:
-        values[np.ix_(continuous, far)] *= bound / reach[far]
+        values[np.array(continuous)[:, None], far] *= bound / reach[far]
         standardise(values, continuous)
     return culprits
 

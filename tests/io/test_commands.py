@@ -1,5 +1,6 @@
 import json
 import re
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -71,6 +72,33 @@ def test_interventions_direct_an_edge(run):
     )
     printed = run("discover", "i.csv", "--interventions", "INT")
     assert ["b", "->", "a"] in [line.split()[:3] for line in printed.splitlines()]
+
+
+REAL = {
+    "abalone/abalone.mixed.*": "*names-fixed.txt",
+    "auto-mpg/*.data.*": "*.knowledge.txt",
+    "pima-diabetes/*.mixed.*": "*.knowledge.txt",
+    "sachs/*.experimental.*": "*.knowledge.txt",
+    "myocardial*/*.continuous.txt": "*.knowledge.txt",
+}
+
+
+@pytest.mark.parametrize("pattern", REAL)
+def test_real_tables_obey_their_knowledge(pattern, shared, run):
+    (table,) = (shared / "data/real").glob(pattern)
+    (path,) = table.parent.glob(REAL[pattern])
+    assert "edges:" in run("discover", table, "--knowledge", path, "--out", "r.json")
+    knowledge, matrix = jc.Knowledge.read(path), jc.load("r.json").matrix()
+    assert not any(matrix.loc[a, b] for a, b in knowledge.forbidden)
+    for earlier, later in combinations(knowledge.tiers, 2):
+        assert not matrix.loc[list(later), list(earlier)].any(axis=None)
+
+
+@pytest.mark.parametrize(("name", "hint"), [("abalone", "'Shucked'"), ("algerian-forest-fires", "'month'")])
+def test_real_knowledge_with_wrong_names(name, hint, shared, run):
+    folder = shared / "data/real" / name
+    error = run("discover", *folder.glob("*.mixed.*"), "--knowledge", folder / f"{name}.knowledge.txt")
+    assert f"Did you mean {hint}" in error
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import pytest
 from pygraphviz import AGraph
 
 import jointcausal as jc
+from jointcausal.export.files import WRITERS
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -71,6 +72,21 @@ def test_tetrad_text(clinic, result, tmp_path):
     ]
     with pytest.raises(jc.InputError, match="'dose mg'"):
         result.save(tmp_path / "g.txt")
+
+
+def test_tetrad_text_is_read_by_causal_learn(clinic, tmp_path):
+    reader = pytest.importorskip("causallearn.utils.TXT2GeneralGraph")
+    result = jc.discover(clinic.rename(columns={"dose mg": "dose"}), method="pc-stable")
+    graph = reader.txt2generalgraph(str(saved(result, tmp_path / "g.txt")))
+    assert graph.get_node_names() == result.labels
+    assert ((graph.graph == -1) == result.matrix().to_numpy()).all()
+
+
+@pytest.mark.parametrize("extension", WRITERS)
+def test_a_graph_without_edges_is_saved(extension, clinic, tmp_path):
+    result = jc.discover(clinic[["age", "smoker"]], method="pc-stable")
+    assert result.edges.empty
+    assert saved(result, tmp_path / f"g{extension}").stat().st_size > 20
 
 
 def test_pgmpy_objects_suit_its_metrics(result):

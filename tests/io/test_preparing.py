@@ -169,8 +169,13 @@ def test_codes_for_gaps_are_blanked_and_reported(clinic):
     assert described(frame[["age", "income"]], "raw")["age"].gaps == 0
 
 
-def test_a_second_mode_is_no_outlier(clinic):
-    assert described(clinic.assign(weight=clinic.weight + 1e6 * (clinic.index < 125)))["weight"].gaps == 0
+def test_a_small_subgroup_is_no_outlier(clinic, recwarn):
+    assert described(clinic.assign(weight=clinic.weight + 1e6 * (clinic.index < 12)))["weight"].gaps == 0
+
+
+@pytest.mark.parametrize(("value", "gaps"), [(5000, 0), (9999, 60)])
+def test_a_common_far_value_is_a_gap_only_if_it_looks_like_one(value, gaps, clinic, recwarn):
+    assert described(clinic.assign(age=clinic.age.mask(clinic.index < 60, value)))["age"].gaps == gaps
 
 
 def test_a_skewed_scale_gets_normal_scores():
