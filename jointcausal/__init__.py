@@ -3,7 +3,10 @@
 from importlib import import_module
 from typing import Any
 
-from jointcausal.errors import DataWarning, InputError
+from jointcausal.cache import ensure_kernel_cache
+from jointcausal.errors import ConvergenceWarning, DataWarning, InputError
+
+ensure_kernel_cache()
 
 __version__ = "0.1.0"
 
@@ -21,7 +24,7 @@ _HOMES = {
 }
 _PARTS = ("graph", "psl", "simulate")
 
-__all__ = ["DataWarning", "InputError", *_HOMES, *_PARTS]
+__all__ = ["ConvergenceWarning", "DataWarning", "InputError", *_HOMES, *_PARTS]
 
 
 def __getattr__(name: str) -> Any:
