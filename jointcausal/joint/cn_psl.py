@@ -3,7 +3,7 @@
 import numpy as np
 
 from jointcausal.joint.evidence import Evidence
-from jointcausal.joint.inference import choice, findings, infer
+from jointcausal.joint.inference import Inference, choice, findings, infer
 from jointcausal.joint.program import candidates
 from jointcausal.joint.recheck import recheck
 from jointcausal.joint.rulebook import read_rules
@@ -18,6 +18,10 @@ _RECHECKS = 4
 
 
 def cn_psl(problem: Problem) -> Findings:
+    return findings(*last_inference(problem))
+
+
+def last_inference(problem: Problem) -> tuple[Inference, Evidence]:
     solver, search = choice(problem, "solver", SOLVERS), choice(problem, "search", ("cn", "triangle"))
     book = read_rules(problem, "cn-psl")
     test = independence_test(problem.table, problem.test, problem.threads)
@@ -32,4 +36,4 @@ def cn_psl(problem: Problem) -> Findings:
         dependent = recheck(evidence, pairs, dag, problem.max_depth)
         facts = evidence.facts(pairs, np.sort(dag, axis=1)) | {"Dependent": dependent}
         inference = infer(book, pairs, facts, solver, THRESHOLDS)
-    return findings(inference, evidence)
+    return inference, evidence

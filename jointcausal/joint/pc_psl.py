@@ -6,7 +6,7 @@ import numpy as np
 
 from jointcausal.errors import InputError
 from jointcausal.joint.evidence import Evidence
-from jointcausal.joint.inference import choice, findings, infer
+from jointcausal.joint.inference import Inference, choice, findings, infer
 from jointcausal.joint.program import Atoms, candidates
 from jointcausal.joint.rulebook import read_rules
 from jointcausal.problem import Findings, Problem
@@ -24,6 +24,10 @@ _ADVICE = "method='cn-psl' reads only the tests that matter, and copes with thou
 
 
 def pc_psl(problem: Problem) -> Findings:
+    return findings(*last_inference(problem))
+
+
+def last_inference(problem: Problem) -> tuple[Inference, Evidence]:
     size, solver = problem.table.size, choice(problem, "solver", SOLVERS)
     book = read_rules(problem, "pc-psl")
     depth = min(_DEPTH if problem.max_depth is None else problem.max_depth, max(size - 2, 0))
@@ -46,7 +50,7 @@ def pc_psl(problem: Problem) -> Findings:
     tested, weakest = weakest_tests(size, log)
     judged = tested[log.dof[weakest] > 0]
     try:
-        return findings(infer(book, candidates(book, judged), facts, solver, THRESHOLDS), evidence)
+        return infer(book, candidates(book, judged), facts, solver, THRESHOLDS), evidence
     except TooLargeError as error:
         raise InputError(f"{error} {_ADVICE}") from None
 

@@ -78,12 +78,14 @@ def _discover(problem: Problem, method: str, moral: Ints | None) -> Findings:
         raise InputError(f"prune must be True or False, not {prune!r}.")
     if prune and moral is None:
         raise InputError("prune needs a moral graph: pass moral_graph, or use method='triangle' or 'cn'.")
-    size, constraints = problem.table.size, problem.constraints
     test = independence_test(problem.table, problem.test, problem.threads)
-    doubt = DOUBT if prune or problem.moral_graph is None else -1  # with neither, the search is as published
-    skeleton = find_skeleton(problem, test, moral, method, prune, doubt)
-    searched = test.count
+    doubt = DOUBT if prune or problem.moral_graph is None else -1  # with neither, it is as published
+    return direct_skeleton(problem, test, find_skeleton(problem, test, moral, method, prune, doubt))
 
+
+def direct_skeleton(problem: Problem, test: IndependenceTest, skeleton: Skeleton) -> Findings:
+    """Test the ends of each unshielded triple, and direct the colliders, clearest first."""
+    size, constraints, searched = problem.table.size, problem.constraints, test.count
     # A forbidden pair was tested like any other, so it makes a collider only if it really came apart.
     problem.progress("directing edges")
     a, b = skeleton.pairs.T

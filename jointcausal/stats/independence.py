@@ -8,16 +8,22 @@ import numpy as np
 from jointcausal.errors import InputError, suggestion
 from jointcausal.stats.batch import IndependenceTest, OneByOneTest
 from jointcausal.stats.g_squared import CorrectedGSquared, GSquared
-from jointcausal.stats.regression import RegressionTest
 from jointcausal.stats.wilks import CovarianceTest, FisherZ
 from jointcausal.table.model import Table
+
+
+def _regression(table: Table) -> IndependenceTest:
+    from jointcausal.stats.regression import RegressionTest  # the others need no scipy
+
+    return RegressionTest(table)
+
 
 TESTS: dict[str, Callable[[Table], IndependenceTest]] = {
     "g2": GSquared,
     "g2-corrected": CorrectedGSquared,
     "fisher-z": FisherZ,
     "covariance": CovarianceTest,
-    "regression": RegressionTest,
+    "regression": _regression,
 }
 
 

@@ -1,15 +1,17 @@
 """The likelihood-ratio test for mixed columns that the Connected Neighbors paper uses (Sedgewick et al., 2019)."""
 
 import math
+import threading
 
 import numpy as np
+from scipy.special import betainc
 
 from jointcausal.arrays import Floats, Ints
 from jointcausal.stats.batch import OneByOneTest
 from jointcausal.stats.logistic import fit_logistic
 from jointcausal.stats.moments import embed
 from jointcausal.stats.tails import log_chi2_tail
-from jointcausal.stats.wilks import expand, new_workspace, wilks
+from jointcausal.stats.wilks import Workspace, expand, new_workspace, wilks
 from jointcausal.table.model import Table
 
 _RIDGE, _TOLERANCE = 1e-4, 1e-7
@@ -29,6 +31,7 @@ class RegressionTest(OneByOneTest):
         super().__init__()
         self._table, self._data = table, expand(table)
         self._design = np.vstack([embed(table), np.ones(table.rows)])
+        self._workspaces: dict[tuple[int, int], Workspace] = {}
         self._nulls: dict[tuple[int, ...], tuple[float, Floats]] = {}
 
     def cost(self, given: int) -> float:
@@ -36,7 +39,7 @@ class RegressionTest(OneByOneTest):
 
     def _answer_one(self, x: int, y: int, given: list[int]) -> tuple[float, int, int]:
         query = np.array([[x, y, *given]], np.int32)
-        gain, of_given, of_x, of_y, rows = wilks(self._data, query, 0, new_workspace(self._data, query.size))
+        gain, of_given, of_x, of_y, rows = wilks(self._data, query, 0, self._workspace(query.size))
         dof, levels = of_x * of_y, self._table.levels
         if not dof or rows - 1 - of_given - of_x - of_y <= 0:
             return math.nan, 0, rows
@@ -45,6 +48,12 @@ class RegressionTest(OneByOneTest):
         ways = [(one, other) for one, other in ((x, y), (y, x)) if levels[one] <= levels[other]]
         statistic = sum(2 * self._gain(*way, given) for way in ways) / len(ways)
         return log_chi2_tail(statistic, dof), dof, rows
+
+    def _workspace(self, variables: int) -> Workspace:
+        key = threading.get_ident(), variables
+        if key not in self._workspaces:
+            self._workspaces[key] = new_workspace(self._data, variables)
+        return self._workspaces[key]
 
     def _gain(self, response: int, added: int, given: list[int]) -> float:
         """The log-likelihood that `added` brings to the regression of `response` on `given`."""
@@ -76,7 +85,5 @@ class RegressionTest(OneByOneTest):
 
 def _log_f_tail(gain: float, added: int, residual: int) -> float:
     """The F test's log p, where `gain` is the log of the ratio of the two residual sums of squares."""
-    from scipy.special import betainc
-
     p_value = betainc(residual / 2, added / 2, math.exp(-gain))
     return math.log(p_value) if p_value > 0 else log_chi2_tail((residual + added / 2 - 1) * gain, added)
