@@ -3,7 +3,7 @@
     python benchmarks/psl_agreement.py [PROGRAMS]
 
 Needs pslpython 2.4.1 and Java. Both read the same configuration, and both answers are scored on the tests'
-brute-force grounding. Programs whose hard rules cannot hold are passed over: the reference does not detect them.
+brute-force grounding. Programs whose hard rules cannot hold are passed over.
 """
 
 import json
@@ -64,9 +64,7 @@ def main(wanted: int) -> None:
                 f"seed {seed}: ours {ours:.6f}, reference {theirs:.6f} with hard rules off by {violation:.1e}"
             )
     same, gaps = np.array(differences).T
-    print(
-        f"{same.sum():.0f} of {wanted} objectives agree within 1e-4; the largest difference is {gaps.max():.1e}"
-    )
+    print(f"{same.sum():.0f} of {wanted} objectives agree within 1e-4; the worst is off by {gaps.max():.1e}")
 
 
 if __name__ == "__main__":

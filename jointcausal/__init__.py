@@ -17,6 +17,7 @@ _HOMES = {
     "bootstrap": "resampling",
     "check_graph": "check",
     "discover": "discovery",
+    "learn_weights": "training",
     "load": "export.stored",
     "Knowledge": "knowledge",
     "mgm": "undirected",

@@ -6,6 +6,7 @@ import typer
 
 from jointcausal.cli.discover import discover
 from jointcausal.cli.explain import explain
+from jointcausal.cli.learn import learn
 from jointcausal.cli.psl import psl
 from jointcausal.cli.reproduce import reproduce
 from jointcausal.cli.rules import rules
@@ -21,6 +22,7 @@ app.command()(discover)
 app.command()(explain)
 app.command()(rules)
 app.add_typer(reproduce, name="reproduce")
+app.command()(learn)
 app.command()(psl)
 
 

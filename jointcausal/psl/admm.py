@@ -105,4 +105,4 @@ class _State:
         )
         self.force[self.working[:count]] = self.rows[:count, FORCE]
         self.iterations += done
-        self.step = min(max(self.step * min(max(imbalance**0.5, 0.25), 4.0), 1e-3), 1e4)
+        self.step = min(max(self.step * min(max(imbalance**0.5, 0.25), 4.0), 0.05), 1e4)

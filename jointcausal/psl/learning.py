@@ -1,11 +1,12 @@
 """Learn rule weights by the structured perceptron."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from jointcausal.errors import InputError
+from jointcausal.errors import DataWarning, InputError
 from jointcausal.psl.program import GroundProgram, pointers, row_sums
 from jointcausal.psl.solution import Solution
 from jointcausal.psl.solver import solve
@@ -46,10 +47,11 @@ def perceptron(
 ) -> np.ndarray:
     """A weight for each of the rules that all the examples were grounded from.
 
-    A rule gains weight if the most probable state violates it more than the truth does, and loses weight if
-    less. Only ratios of weights matter, so the steps multiply and the sum of the weights is held, which also
-    keeps them from all sliding to 0. Of the weights visited, the first included, those with the least
-    `error(example number, values)` are returned; by default that is the squared error.
+    A rule gains weight if the most probable state violates it more than the truth does, on average over
+    its groundings, and loses weight if less. Only ratios of weights matter, so the steps multiply and the
+    sum of the weights is held, which also keeps them from all sliding to 0. Of the weights visited, the
+    first included, those with the least `error(example number, values)` are returned; by default that is
+    the squared error.
     """
     weights = np.array([rule.weight for rule in examples[0].program.rules], float)
     groundings = sum(np.bincount(example.program.rule, minlength=len(weights)) for example in examples)
@@ -61,7 +63,8 @@ def perceptron(
     if not learnt.any():
         raise InputError("no weighted rule has a grounding, so there is no weight to learn")
     total = weights[learnt].sum() or float(learnt.sum())
-    best, least = weights.copy(), np.inf
+    given = best = weights.copy()
+    least = np.inf
     for step in range(steps + 1):
         inferred, true, loss = np.zeros(len(weights)), np.zeros(len(weights)), 0.0
         for number, example in enumerate(examples):
@@ -78,6 +81,10 @@ def perceptron(
             surplus / np.sqrt(1 + step)
         )
         weights[learnt] = moved * total / moved.sum()
+    if np.array_equal(best, given):
+        warnings.warn(
+            "no weights did better than the given ones, so they are kept", DataWarning, stacklevel=2
+        )
     return best
 
 

@@ -1,0 +1,48 @@
+"""Learn the weights of a causal rule file from problems whose graphs are known."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from jointcausal.arrays import Floats, Ints
+from jointcausal.graph import equivalence_class
+from jointcausal.joint import cn_psl, pc_psl
+from jointcausal.joint.program import CausalProgram
+from jointcausal.joint.rounding import round_graph
+from jointcausal.problem import Problem
+from jointcausal.psl.learning import Example, perceptron, rewrite
+
+METHODS = {"cn-psl": cn_psl, "pc-psl": pc_psl}
+
+
+def learn_rules(known: Iterable[tuple[Problem, Ints]], method: str, text: str, steps: int) -> str:
+    """`text`, the rules of every problem, with weights that bring the results nearer to the true arcs.
+
+    The evidence is gathered once, under the given weights. The truth is the DAG's equivalence class, which is
+    all that data can show: Causes is 0 in both directions of an undirected edge.
+    """
+    programs, classes = [], []
+    for problem, arcs in known:
+        programs.append(METHODS[method].last_inference(problem)[0].causal)
+        classes.append(equivalence_class(problem.table.size, arcs).matrix())
+
+    def distance(number: int, values: Floats) -> float:
+        wrong = (
+            round_graph(programs[number], values, *METHODS[method].THRESHOLDS)[0].matrix() != classes[number]
+        )
+        return np.count_nonzero(wrong | wrong.T) / 2
+
+    programs[-1].book.problem.progress("learning weights")
+    examples = [
+        Example(causal.program, _truth(causal, cells))
+        for causal, cells in zip(programs, classes, strict=True)
+    ]
+    weights = perceptron(examples, steps, distance)
+    own = [rule for rule in programs[0].program.rules if rule.place.document == text]
+    return rewrite(text, own, weights[: len(own)])
+
+
+def _truth(causal: CausalProgram, cells: np.ndarray) -> Floats:
+    a, b = causal.pairs.T
+    forward, backward = cells[a, b] > 0, cells[b, a] > 0
+    return np.concatenate([forward | backward, forward & ~backward, backward & ~forward]).astype(float)
