@@ -23,16 +23,17 @@ from jointcausal.problem import Findings, Problem
 from jointcausal.psl import SOLVERS, solve
 from jointcausal.search.completion import complete, thinned
 from jointcausal.search.ordering import OrderingSearch, Posterior, sample
-from jointcausal.search.ordering.objective import arrange
 from jointcausal.search.ordering.posterior import choose_safest
 from jointcausal.search.ordering.prior import EdgePrior
 from jointcausal.search.skeleton import distinct_pairs
 from jointcausal.stats.scores import Scorer, new_scorer
 from jointcausal.table import Table
 
-_STAGES, _ROUNDS = 6, 3  # the candidates widen before each stage of so many rounds
+_STAGES, _ROUNDS = 8, 3  # the candidates widen before each stage of so many rounds
+_PATIENCE = 2  # stages without progress
 _SAMPLING_ROUNDS = 2
 _SHARPENINGS = 2
+_FAINT = 0.5  # nats
 _ALL_PAIRS = 150  # up to this many variables, every pair's gain is kept for explanations
 
 
@@ -48,29 +49,31 @@ def joint(problem: Problem) -> Findings:
     screening = Screening(problem, table, scorer)
     search = _start(problem, table, scorer, screening.seeds)
 
-    stages = math.ceil(_STAGES * effort)
-    for stage in range(stages):
-        if search.crew.late:
+    idle = 0
+    for stage in range(math.ceil(_STAGES * effort)):
+        if search.crew.late or idle >= _PATIENCE * effort:
             break
-        problem.progress(f"searching, stage {stage + 1} of {stages}")
+        problem.progress(f"searching, stage {stage + 1}")
         search.widen()
         if any(book.by_user):
             _apply_rules(book, search, screening, solver, widen=True)
-        search.improve(_ROUNDS)
+        idle = idle + 1 if search.improve(_ROUNDS) < _FAINT else 0
     if table.levels.any() and not scorer.counted:
         problem.progress("fitting logistic models")
         _sharpen(problem, table, search)
     problem.progress("weighing the rules")
-    causal, rounds = _apply_rules(book, search, screening, solver, widen=False)
-    search.improve(_ROUNDS)
-    causal = _meet_hard_rules(causal, search, screening)
+    causal, coupled, rounds = _apply_rules(book, search, screening, solver, widen=False)
+    search.improve(1)
+    # Faint rules on triples mostly repeat the likelihood. They would triple the time of what follows.
+    binding = np.array(book.by_user)[causal.program.rule] | (causal.program.weight >= _FAINT)
+    search.steer(steering(causal, search.dag, binding | ~coupled).rules)
+    search.improve(_ROUNDS - 1)
+    _meet_hard_rules(causal, search)
 
     problem.progress("sampling graphs")
     directions = Directions(causal, search.dag)
     posterior = sample(search, directions, math.ceil(_SAMPLING_ROUNDS * effort))
-    binding = np.array(book.by_user)[causal.program.rule] | causal.program.hard
-    within = arrange(search.candidates, search.prior, steering(causal, search.dag, binding).rules)
-    choose_safest(search, posterior, directions, within)
+    choose_safest(search, posterior, directions)
     return _findings(causal, search, screening, posterior, rounds)
 
 
@@ -119,7 +122,7 @@ def _sharpen(problem: Problem, table: Table, search: OrderingSearch) -> None:
 
 def _apply_rules(
     book: Rulebook, search: OrderingSearch, screening: Screening, solver: str, widen: bool
-) -> tuple[CausalProgram, int]:
+) -> tuple[CausalProgram, Bools, int]:
     """Ground the rules on the present candidates, steer the search by them, and run consensus ADMM."""
     causal = _ground(book, search, screening)
     steer = steering(causal, search.dag)
@@ -129,7 +132,7 @@ def _apply_rules(
         causal = _ground(book, search, screening)
         steer = steering(causal, search.dag)
         search.steer(steer.rules)
-    return causal, reach_consensus(search, causal, steer, solver)
+    return causal, steer.coupled, reach_consensus(search, causal, steer, solver)
 
 
 def _ground(book: Rulebook, search: OrderingSearch, screening: Screening) -> CausalProgram:
@@ -140,7 +143,7 @@ def _ground(book: Rulebook, search: OrderingSearch, screening: Screening) -> Cau
     return ground_rules(book, pairs, facts)
 
 
-def _meet_hard_rules(causal: CausalProgram, search: OrderingSearch, screening: Screening) -> CausalProgram:
+def _meet_hard_rules(causal: CausalProgram, search: OrderingSearch) -> None:
     """Leave the search at a DAG that meets them all, or say which cannot be met."""
     for last in (False, False, True):
         hard, state = causal.program.subset(causal.program.hard), causal.assignment(search.dag)
@@ -152,7 +155,6 @@ def _meet_hard_rules(causal: CausalProgram, search: OrderingSearch, screening: S
         solve(hard, warn=False, tolerance=1e-3)  # refuses rules that contradict each other
         search.adopt(repair(causal, hard, search.dag, state))
         search.improve(_ROUNDS)
-    return causal
 
 
 def _findings(

@@ -10,7 +10,7 @@ from jointcausal.stats.scores import family_score
 
 TINY = 1e-4  # a smaller gain is rounding error, which must not decide anything
 _VIOLATED = 1e-6
-_MOST_FOR_SWAPS = 2
+_SWAPS, _SWAPS_UNDER_RULES = 2, 5  # the largest families in which they are tried
 
 
 @inner
@@ -111,12 +111,19 @@ def climb(context: Context, child: int, parents: int, allowed: int) -> int:
     free = allowed & ~context.slots.required[child]
     for _ in range(4 * SLOTS):  # collinear columns can make gains disagree, and so go round in circles
         change, _gain = _best_toggle(context, child, parents, free, 0.0)
-        if not change and context.scorer.counted and count_bits(parents) <= _MOST_FOR_SWAPS:
+        if not change and crowded(context, child, parents):
             change = _best_swap(context, child, parents, free)
         if not change:
             break
         parents = switch(context, child, parents, parents ^ change)
     return parents
+
+
+@inline
+def crowded(context: Context, child: int, parents: int) -> bool:
+    """Whether a better parent may be kept out until a worse one leaves: by the cost of a larger table, or a rule."""
+    most = _SWAPS_UNDER_RULES if context.objective.tied[child] & parents else _SWAPS * context.scorer.counted
+    return 0 < count_bits(parents) <= most
 
 
 @inner
@@ -133,7 +140,6 @@ def _best_toggle(context: Context, child: int, parents: int, free: int, floor: f
 
 @inline
 def _best_swap(context: Context, child: int, parents: int, free: int) -> int:
-    """A larger table costs so much that a better parent often cannot get in until a worse one is out."""
     best, top, leaving = 0, 0.0, parents & free
     while leaving:
         slot = lowest_bit(leaving)

@@ -6,7 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.search.ordering.families import climb, fit, gains_of, load, score, switch, toggle_gain, value
+from jointcausal.search.ordering.families import (
+    climb,
+    crowded,
+    fit,
+    gains_of,
+    load,
+    score,
+    switch,
+    toggle_gain,
+    value,
+)
 from jointcausal.search.ordering.state import Context
 from jointcausal.stats.bits import lowest_bit
 from jointcausal.stats.kernel import inline, inner, lean
@@ -160,7 +170,7 @@ def _cross(context: Context, child: int, parents: int, allowed: int, passed: int
     """The child's parents, and the value they gain, once the slot `passed` has entered or left `allowed`."""
     if not passed & (parents | allowed):
         return parents, 0.0
-    if passed & allowed and not context.scorer.counted:
+    if passed & allowed and not crowded(context, child, parents):
         row = gains_of(context, child, parents)
         if toggle_gain(context, child, parents, row, lowest_bit(passed), 0.0) <= 0:
             return parents, 0.0

@@ -9,7 +9,7 @@ from jointcausal.arrays import Floats, Ints
 from jointcausal.graph import Pdag
 from jointcausal.search.ordering.recombine import recombine
 from jointcausal.search.ordering.search import LANES, OrderingSearch
-from jointcausal.search.ordering.state import SLOTS, Chain, Objective, as_sets, members
+from jointcausal.search.ordering.state import SLOTS, Chain, as_sets, members
 
 _WARM_UP = (2.0, 1.5, 1.0)
 _TEMPERATURE = 1.0
@@ -43,13 +43,11 @@ def sample(search: OrderingSearch, classify: Classify, rounds: int) -> Posterior
     return Posterior(samples, present / len(samples), directed / len(samples))
 
 
-def choose_safest(
-    search: OrderingSearch, posterior: Posterior, classify: Classify, within: Objective
-) -> None:
+def choose_safest(search: OrderingSearch, posterior: Posterior, classify: Classify) -> None:
     """Move the search's best DAG towards the fewest expected errors, by taking over parts of the samples.
 
     The likeliest DAG is a poor summary where many are nearly as likely: it must bet on every doubtful edge.
-    Loss by the potentials of `within` counts as error too.
+    Each nat of loss by the potentials counts as an error too.
     """
     candidates, size = search.candidates, search.size
     numbers = candidates.all_numbers()
@@ -70,7 +68,7 @@ def choose_safest(
         other, other_marks = appraise(parents)
         mixed = safest.copy()
         differing = (safest.parents ^ parents) | (marks ^ other_marks)
-        recombine(search.context(mixed, within), other, differing)
+        recombine(search.context(mixed), other, differing)
         if mixed.values.sum() != safest.values.sum():
             # Marks travel along the graph, so the parts need not add up.
             actual, actual_marks = appraise(mixed.parents)

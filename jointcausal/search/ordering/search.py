@@ -91,11 +91,13 @@ class OrderingSearch:
         self.best.place[:] = self._order(dag, np.arange(self.size))
         self._refresh()
 
-    def improve(self, rounds: int) -> None:
+    def improve(self, rounds: int) -> float:
+        """Returns the nats gained."""
+        before = self.best.total()
         hottest = math.log(max(self.scorer.rows[0] / 100, 8))
         for _ in range(rounds):
             if self.crew.late:
-                return
+                break
             heats = np.exp(
                 math.log(2) + (hottest - math.log(2)) * (np.arange(LANES) + self.random.random()) / LANES
             )
@@ -103,6 +105,7 @@ class OrderingSearch:
                 [np.append(np.geomspace(heat, 2, _SWEEPS), _COOLING) for heat in heats[::-1]]
             ):
                 self.take(trial)
+        return self.best.total() - before
 
     def run(
         self,
