@@ -54,7 +54,8 @@ def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) 
         measured = sum(value is not None and not math.isnan(value) for value in numbers)
         if not strays and (measured > 1 or wanted or measured == len(present)):
             return Decoded(_spread(codes, numbers))
-        if strays and (wanted or measured > max(FEW_VALUES, len(strays))):
+        is_unit = strays == [codes[0]] and measured > 1 and np.count_nonzero(codes == codes[0]) == 1
+        if strays and (wanted or is_unit or measured > max(FEW_VALUES, len(strays))):
             where = place(column.index, int((codes == strays[0]).argmax()))
             raise InputError(
                 f"Column {name!r} should hold numbers, but {where} has {texts[strays[0]]!r}. "

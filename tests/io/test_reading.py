@@ -132,6 +132,12 @@ def test_a_repeated_header_is_no_category(clinic, tmp_path):
         prepare(written(tmp_path, text + text))
 
 
+def test_a_line_of_units_is_no_category(clinic, tmp_path):
+    text = csv(clinic[["sex", "stage"]]).replace("\n", "\n,points\n", 1)
+    with pytest.raises(jc.InputError, match="line 2 has 'points'"):
+        prepare(written(tmp_path, text))
+
+
 @pytest.mark.parametrize("cell", ["1,250", "1.250"])
 def test_an_ambiguous_mark_is_refused(cell, tmp_path):
     with pytest.raises(jc.InputError, match="decimals or thousands"):
