@@ -134,10 +134,10 @@ def _failures(
             given = np.flatnonzero(np.isin(source[:end], parents))
             queries = np.empty((len(others), 2 + len(given)), np.int32)
             queries[:, 0], queries[:, 1], queries[:, 2:] = y, others, given
-            log_p = test.run(queries).log_p
-            tests += int(np.count_nonzero(~np.isnan(log_p)))
-            worst = np.argsort(log_p)[:_PER_VARIABLE]
-            suspects += [(float(log_p[at]), y, int(others[at]), given) for at in worst if log_p[at] < -2]
+            logs = test.run(queries).log_p
+            tests += int(np.count_nonzero(~np.isnan(logs)))
+            worst = np.argsort(logs)[:_PER_VARIABLE]
+            suspects += [(float(logs[at]), y, int(others[at]), given) for at in worst if logs[at] < 0]
 
     limit = math.log(alpha / max(tests, 1))
     failures: dict[frozenset[int], tuple[float, int, int, bool]] = {}

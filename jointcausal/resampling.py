@@ -131,7 +131,9 @@ def _frequencies(result: Result, counts: Counter[tuple[int, int, bool]], finishe
     present = {(place[a], place[b]) for a, b in zip(result.edges.source, result.edges.target, strict=True)}
     pairs = {frozenset(pair): pair for pair in present}
     for a, b, _ in sorted(counts):
-        pairs.setdefault(frozenset((a, b)), max((a, b), (b, a), key=lambda pair: counts[(*pair, True)]))
+        pairs.setdefault(
+            frozenset((a, b)), max((a, b), (b, a), key=lambda pair: counts[pair[0], pair[1], True])
+        )
     rows = []
     for a, b in sorted(pairs.values()):
         forward, backward = counts[a, b, True], counts[b, a, True]

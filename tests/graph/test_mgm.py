@@ -125,3 +125,15 @@ def test_rare_levels_copies_and_more_columns_than_rows_stay_finite(penalty):
 def test_a_bad_penalty_is_refused(mixed, penalty):
     with pytest.raises(jc.InputError, match="penalty"):
         jc.mgm(mixed[1], penalty)
+
+
+def test_gaps_are_neither_a_level_nor_a_zero():
+    dag = simulate.random_dag(15, 2, seed=2)
+    frame = simulate.lee_hastie(dag, 1500, seed=2)
+    rng = np.random.default_rng(0)
+    unrelated = pd.DataFrame(rng.choice(["a", "b"], (1500, 2)), columns=["u", "v"])
+    gappy = frame.mask(rng.random(frame.shape) < 0.1).join(unrelated[rng.random(1500) < 0.6])  # gaps together
+    for learn in lambda data: jc.mgm(data, 0.15).graph, lambda data: jc.discover(data, "fges").to_dag():
+        found, whole = pairs(learn(gappy).edges), pairs(learn(frame).edges)
+        assert frozenset("uv") not in found
+        assert len(whole & pairs(dag.edges) - found) <= 1

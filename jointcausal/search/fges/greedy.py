@@ -8,7 +8,7 @@ import numpy as np
 from jointcausal.arrays import Floats, Ints
 from jointcausal.knowledge import Constraints
 from jointcausal.search.fges.gains import Gains
-from jointcausal.search.fges.state import Parents, State
+from jointcausal.search.fges.state import Pair, Parents, State
 
 _NOISE = 1e-7  # nats
 
@@ -25,10 +25,6 @@ class Search:
         self._allowed = ~constraints.forbidden.T
         self._required = set(map(tuple, constraints.required.tolist()))
         self._moves: dict[tuple[bool, int, Parents], Moves] = {}
-
-    @property
-    def families_scored(self) -> int:
-        return len(self._moves)
 
     def run(self) -> None:
         while True:
@@ -68,8 +64,8 @@ class Search:
         state, moved = self.state, False
         queue: list[Entry] = []
         current: list[set[Parents]] = [set() for _ in range(state.size)]
-        # Additions that would close a cycle wait under each node of its path, until an edge there changes.
-        waiting: defaultdict[int, list[list[Entry]]] = defaultdict(list)
+        # Additions that would close a cycle wait under each edge of its path, until one of them changes.
+        waiting: defaultdict[Pair, list[list[Entry]]] = defaultdict(list)
 
         def enqueue(y: int, parents: Parents, place: int) -> None:
             moves = self._useful_moves(adding, y, parents)
@@ -82,9 +78,6 @@ class Search:
             before, current[y] = current[y], state.parent_sets(y)
             for parents in current[y] - before:
                 enqueue(y, parents, 0)
-            for box in waiting.pop(y, ()):
-                if box:
-                    heappush(queue, (*box.pop()[:4], -1))
 
         for y in range(state.size):
             refresh(y)
@@ -98,13 +91,15 @@ class Search:
                 continue
             if adding and (path := state.obstacle(x, y, parents)):
                 box = [entry]
-                for node in path:
-                    waiting[node].append(box)
+                for edge in path:
+                    waiting[edge].append(box)
                 continue
+            changed, moved = state.toggle(x, y, parents), True
             # An edge between two undirected neighbours of a node changes which sets of them are cliques.
-            for node in state.toggle(x, y, parents) | (
-                state.sketch.undirected[x] & state.sketch.undirected[y]
-            ):
+            for node in (state.sketch.undirected[x] & state.sketch.undirected[y]).union(*changed):
                 refresh(node)
-            moved = True
+            for edge in changed:
+                for box in waiting.pop(edge, ()):
+                    if box:
+                        heappush(queue, (*box.pop()[:4], -1))
         return moved

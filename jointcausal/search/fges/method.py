@@ -17,23 +17,24 @@ _NEAR_MISSES = 2  # for each variable
 
 
 def fges(problem: Problem) -> Findings:
-    """Option `penalty` (default 2) scales the charge for an edge."""
-    penalty = problem.options.get("penalty", 2.0)
+    """Option `penalty` scales the charge for an edge. It is 2, or more for BIC among many columns."""
+    table = problem.table
+    discrete = bool(table.levels.all())
+    usual = 2.0 if discrete else max(2.0, 3 * math.log(table.size) / math.log(table.rows))
+    penalty = problem.options.get("penalty", usual)
     if not isinstance(penalty, Real) or not 0 < float(penalty) < math.inf:
         raise InputError(f"penalty must be a positive number, not {penalty!r}.")
-    table = problem.table
     if table.has_gaps:
         from jointcausal.search.completion import complete
 
         problem.progress("filling gaps")
         table = complete(table, problem.seed, problem.threads)
-    discrete = bool(table.levels.all())
     gains = bdeu(table, float(penalty)) if discrete else degenerate_gaussian(moments(table), float(penalty))
     problem.progress("searching equivalence classes")
     search = Search(table.size, gains, problem.constraints)
     search.run()
     graph = equivalence_class(table.size, search.state.arcs, search.state.fixed)
-    report = {"score": "BDeu" if discrete else "degenerate Gaussian BIC", "families": search.families_scored}
+    report = {"score": "BDeu" if discrete else "degenerate Gaussian BIC", "penalty": round(float(penalty), 3)}
     return Findings(graph, graph.edges, _pairs(search), report=report)  # type: ignore[arg-type]
 
 

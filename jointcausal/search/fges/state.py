@@ -4,6 +4,8 @@ Chickering's operators say: take a member DAG in which y has certain parents, an
 So one member is kept, and turned as needed, and the class is read off it.
 """
 
+from itertools import chain, pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,7 @@ from jointcausal.graph import Reason, equivalence_class
 from jointcausal.graph.sketch import Sketch
 from jointcausal.knowledge import Constraints
 
+Pair = tuple[int, int]  # smaller position first
 Parents = frozenset[int]
 _MOST_CHOICES = 1024  # of parents for one node; only a large clique of undirected neighbours has more
 
@@ -57,32 +60,33 @@ class State:
             if all(sketch.parents[node] & free <= clique for node in clique)
         }
 
-    def obstacle(self, x: int, y: int, parents: Parents) -> list[int]:
-        """The nodes of a path that x -> y would close into a cycle when y has `parents`; empty if none."""
+    def obstacle(self, x: int, y: int, parents: Parents) -> list[Pair]:
+        """The edges of a path that x -> y would close into a cycle when y has `parents`; empty if none."""
         sketch = self.sketch
+        into_x = (sketch.parents[x] | sketch.undirected[x]) - parents
         came_from = dict.fromkeys([y, *parents], y)
-        frontier = [y] if sketch.parents[x] or sketch.undirected[x] else []
+        frontier = [y] if into_x else []
         for node in frontier:
-            for onward in (*sketch.children[node], *sketch.undirected[node]):
-                if onward == x:
-                    path = [x, node]
-                    while path[-1] != y:
-                        path.append(came_from[path[-1]])
-                    return path
+            for onward in chain(sketch.undirected[node], sketch.children[node]):
                 if onward not in came_from:
                     came_from[onward] = node
                     frontier.append(onward)
+                    if onward in into_x:
+                        path = [x, onward]
+                        while path[-1] != y:
+                            path.append(came_from[path[-1]])
+                        return [(a, b) if a < b else (b, a) for a, b in pairwise(path)]
         return []
 
-    def toggle(self, x: int, y: int, parents: Parents) -> set[int]:
-        """Add or remove x -> y in a member where y has `parents`. Returns the nodes whose edges changed."""
+    def toggle(self, x: int, y: int, parents: Parents) -> list[Pair]:
+        """Add or remove x -> y in a member where y has `parents`. Returns the pairs whose edge changed."""
         if self.dag_parents[y] != parents:
             self._turn(y, parents)
         if x in parents:
             self._remove(x, y)
         else:
             self._append(x, y, fixed=self._forbidden[y, x])
-        return {x, y} | self._relabel()
+        return [(min(x, y), max(x, y)), *self._relabel()]
 
     def _turn(self, y: int, parents: Parents) -> None:
         """Move to a member in which y has `parents`. Only ancestors linked by undirected edges can turn."""
@@ -114,9 +118,8 @@ class State:
     def _append(self, tail: int, head: int, fixed: bool) -> None:
         row = self._row[tail, head] = len(self._row)
         if row == len(self._arcs):
-            self._arcs, self._fixed, self._directed = (
-                np.concatenate([array, array]) for array in (self._arcs, self._fixed, self._directed)
-            )
+            self._arcs = np.resize(self._arcs, (2 * row, 2))
+            self._fixed, self._directed = np.resize(self._fixed, 2 * row), np.resize(self._directed, 2 * row)
         self._arcs[row], self._directed[row] = (tail, head), False
         self._fixed[row] = Reason.KNOWLEDGE if fixed else Reason.UNDIRECTED
         self.dag_parents[head].add(tail)
@@ -131,12 +134,12 @@ class State:
         self.dag_parents[head].remove(tail)
         self.sketch.remove(tail, head)
 
-    def _relabel(self) -> set[int]:
+    def _relabel(self) -> list[Pair]:
         directed = equivalence_class(self.size, self.arcs, self.fixed).directed
-        changed: set[int] = set()
+        changed = []
         for row in (directed != self._directed[: len(directed)]).nonzero()[0].tolist():
             ends = self._arcs[row].tolist()
             (self.sketch.direct if directed[row] else self.sketch.undirect)(*ends)
-            changed.update(ends)
+            changed.append((min(ends), max(ends)))
         self._directed[: len(directed)] = directed
         return changed

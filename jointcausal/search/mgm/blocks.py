@@ -1,6 +1,6 @@
 """The parameters of a set of edges, and sparse products with them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -11,7 +11,8 @@ from jointcausal.arrays import Floats, Ints
 Singles = NDArray[np.float32]
 
 # Sums may be reordered, so that they vectorise.
-summing = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, fastmath={"reassoc", "contract"})
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "fastmath": {"reassoc", "contract"}}
+summing = njit(cache=True, nogil=True, **_OPTIONS)
 
 
 class Blocks(NamedTuple):

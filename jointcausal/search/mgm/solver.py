@@ -73,8 +73,9 @@ def _descend(
     allowed = tolerance * np.concatenate(
         [costs[blocks.edge], np.full(len(fit.intercepts), costs.min(initial=1))]
     )
-    point = np.concatenate([fit.parameters, np.zeros(count - len(fit.parameters)), fit.intercepts])
-    ahead, last_ahead, last_gradient = point, point, np.zeros(len(point))
+    point: Floats = np.concatenate([fit.parameters, np.zeros(count - len(fit.parameters)), fit.intercepts])
+    ahead = last_ahead = point
+    last_gradient: Floats = np.zeros(len(point))
     step, momentum, converged = 0.5, 1.0, False
     for _ in range(steps):
         by_slope, by_intercept = loss.gradient(blocks, ahead[blocks.parameter], ahead[count:])
@@ -83,7 +84,7 @@ def _descend(
         if distance := moved @ (metric * moved):
             bend = moved @ (gradient - last_gradient) / distance
             step = min(1.2 * step, 0.5 / max(bend, 1e-3))
-        new = ahead - step * gradient / metric
+        new: Floats = ahead - step * gradient / metric
         norms = np.maximum(blocks.norms(new[:count]), 1e-300)
         new[:count] *= np.maximum(1 - step * costs / by_edge / norms, 0)[blocks.edge]
         pull, advance, point = metric * (new - ahead), new - point, new
