@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
@@ -19,18 +20,16 @@ from jointcausal.errors import InputError
 from jointcausal.graph import compare
 from jointcausal.knowledge import Constraints
 from jointcausal.problem import Findings, Problem
-from jointcausal.search import constraint
+from jointcausal.search.constraint import direct_skeleton
 from jointcausal.search.fges import fges
 from jointcausal.search.mgm import moral_graph
+from jointcausal.search.skeleton import search_skeleton
+from jointcausal.stats.independence import independence_test
 from jointcausal.table import Table, prepare
 
 VARIABLES, DEGREES, ROWS, GRAPHS = (50, 100, 500), (2, 4, 6), (100, 500, 5000), 50
 LAMBDAS, ALPHAS, PENALTIES = (0.2, 0.3, 0.4, 0.6, 0.8), (1e-4, 1e-3, 0.01, 0.05, 0.1), (0.5, 1, 2, 4, 8)
-SEARCHES = {
-    "PC-Stable": constraint.pc_stable,
-    "Triangle": constraint.triangle,
-    "CN": constraint.connected_neighbours,
-}
+SEARCHES = {"PC-Stable": "pc-stable", "Triangle": "triangle", "CN": "cn"}
 _DEGREE_CAP, SLICE_GRAPHS = 10, 5
 
 
@@ -109,12 +108,11 @@ def run_trial(trial: Trial) -> tuple[Trial, pd.DataFrame]:
         for setting, findings in _runs(table):
             matrix = pd.DataFrame(findings.graph.matrix(), table.names, table.names)
             scores = compare(matrix.reindex(index=list(dag), columns=list(dag), fill_value=0), dag)
-            counts = {name: findings.report.get(name, np.nan) for name in ("tests", "skeleton_tests")}
-            rows.append(trial._asdict() | setting | counts | vars(scores))
+            rows.append(trial._asdict() | setting | vars(scores))
     return trial, pd.DataFrame(rows)
 
 
-def _simulate(trial: Trial) -> tuple[Any, Table]:
+def _simulate(trial: Trial) -> tuple[nx.DiGraph, Table]:
     """The smaller samples of a graph are the first rows of its largest."""
     entropy = [trial.seed, trial.variables, trial.degree, trial.graph]
     seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
@@ -125,27 +123,28 @@ def _simulate(trial: Trial) -> tuple[Any, Table]:
 
 
 def _runs(table: Table) -> Iterator[tuple[dict[str, Any], Findings]]:
-    """Each search starts with an empty cache of tests, and its time includes CN's set-up."""
+    """What is timed is the search for the skeleton, with CN's set-up, each from an empty cache of tests.
+
+    Orientation is the same for all three, so it shares one cache and is not timed.
+    """
     problem = Problem(table, Constraints.none(table.size))
+    shared = independence_test(table, "regression")
     for penalty in LAMBDAS:
         moral, mgm_seconds = _timed(moral_graph, table, 1, penalty)
-        for alpha, (name, search) in product(ALPHAS, SEARCHES.items()):
-            findings, seconds = _timed(
-                search, replace(problem, alpha=alpha, test="regression", moral_graph=moral)
-            )
-            setting = {"method": name, "lambda": penalty, "alpha": alpha}
-            yield (
-                setting | {"seconds": seconds, "mgm_seconds": mgm_seconds, "mgm_edges": len(moral)},
-                findings,
-            )
+        mgm = {"lambda": penalty, "mgm_seconds": mgm_seconds, "mgm_edges": len(moral)}
+        for alpha, (name, method) in product(ALPHAS, SEARCHES.items()):
+            test = independence_test(table, "regression")
+            skeleton, seconds = _timed(search_skeleton, test, table.size, moral, method, alpha=alpha)
+            findings = direct_skeleton(replace(problem, alpha=alpha), shared, skeleton)
+            yield {"method": name, "alpha": alpha, **mgm, "seconds": seconds, "tests": test.count}, findings
     for penalty in PENALTIES:
         findings, seconds = _timed(fges, replace(problem, options={"penalty": penalty}))
         yield {"method": "FGES", "penalty": penalty, "seconds": seconds}, findings
 
 
-def _timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+def _timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
     started = time.thread_time()
-    return function(*arguments), time.thread_time() - started
+    return function(*arguments, **options), time.thread_time() - started
 
 
 @cache

@@ -38,15 +38,15 @@ def accuracy(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def effort(runs: pd.DataFrame) -> pd.DataFrame:
-    """Tests to find the skeleton, and milliseconds of the whole search, by λ and averaged over α."""
+    """Tests and milliseconds to find the skeleton, by λ and averaged over α."""
     searches = runs[runs.method != "FGES"]
     keys = [*_CELL, "lambda"]
-    by_method = searches.groupby([*keys, "method"])[["skeleton_tests", "seconds"]].mean().unstack()
+    by_method = searches.groupby([*keys, "method"])[["tests", "seconds"]].mean().unstack()
     mgm = searches.groupby(keys)[["mgm_edges", "mgm_seconds"]].mean()
     names = list(searches.method.unique())
     parts = {
         "MGM": pd.DataFrame({"edges": mgm.mgm_edges, "ms": 1000 * mgm.mgm_seconds}),
-        "tests": by_method["skeleton_tests"][names],
+        "tests": by_method["tests"][names],
         "ms": 1000 * by_method["seconds"][names],
     }
     return pd.concat(parts, axis=1).round().astype(int)
@@ -55,9 +55,10 @@ def effort(runs: pd.DataFrame) -> pd.DataFrame:
 def as_text(runs: pd.DataFrame) -> str:
     formats = dict.fromkeys(["SHD", "mean SHD"], "{:.1f}".format)
     return (
-        f"Accuracy at each method's best setting, and mean SHD over all; graphs a cell: {runs.graph.nunique()}\n\n"
+        "Accuracy at each method's best setting, and mean SHD over all settings. "
+        f"Graphs a cell: {runs.graph.nunique()}\n\n"
         f"{accuracy(runs).to_string(formatters=formats, float_format='{:.2f}'.format)}\n\n"
-        "Tests to find the skeleton and CPU time of the search, averaged over α, with MGM apart\n\n"
+        "Tests and CPU time to find the skeleton, averaged over α, with MGM apart\n\n"
         f"{effort(runs).to_string()}"
     )
 
@@ -80,7 +81,7 @@ def figure(runs: pd.DataFrame) -> "Figure":
             if method == "FGES":
                 panels[2].axhline(points.shd.min(), color=f"C{at}", linestyle="--", label="FGES at its best")
                 continue
-            measures = {"shd": "SHD", "seconds": "seconds", "skeleton_tests": "tests for the skeleton"}
+            measures = {"shd": "SHD", "seconds": "seconds", "tests": "tests"}
             for axes, (measure, name) in zip(panels[2:], measures.items(), strict=True):
                 axes.plot(points.groupby("lambda")[measure].mean(), **style)
                 axes.set(xlabel="λ", ylabel=name)

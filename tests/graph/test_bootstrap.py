@@ -3,9 +3,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import jointcausal as jc
 from jointcausal import resampling, simulate
+from jointcausal.cli import app
 
 DAG = nx.DiGraph(["ac", "bc", "cd"])
 FRAME = simulate.linear_gaussian(DAG, 300, weights=(0.7, 1)).assign(
@@ -52,7 +54,7 @@ def test_options_that_cannot_work_are_refused():
         jc.bootstrap(FRAME, "fges", 0)
 
 
-def test_a_cluster_gives_the_same_result_even_when_a_worker_is_lost():
+def test_a_cluster_gives_the_same_results_even_when_a_worker_is_lost(tmp_path):
     distributed = pytest.importorskip("distributed")
     options = {"method": "fges", "resamples": 60, "penalty": 0.5}
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
@@ -67,5 +69,10 @@ def test_a_cluster_gives_the_same_result_even_when_a_worker_is_lost():
             remote = jc.bootstrap(FRAME, progress=kill_a_worker, **options)
         client.wait_for_workers(1)
         assert before - set(client.nthreads())
+        command = ["reproduce", "cn", "--variables=10", "--rows=100", "--graphs=1", "--jobs=-1"]
+        for name, where in ("there", f"--dask={cluster.scheduler_address}"), ("here", "--jobs=1"):
+            CliRunner().invoke(app, [*command, where, f"--out={tmp_path / name}"], catch_exceptions=False)
+    there, here = (pd.read_csv(tmp_path / name / "means.csv")[["shd", "tests"]] for name in ("there", "here"))
+    assert there.equals(here)
     assert remote.resamples == 60
     assert remote.edges.equals(jc.bootstrap(FRAME, n_jobs=1, **options).edges)
