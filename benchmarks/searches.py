@@ -60,7 +60,8 @@ def against_peer(sets: list[DataSet]) -> None:
         chosen = [data for data in sets if data.group == group and data.name != DENSE]
         mine, theirs = totals(chosen, partial(ours, "pc-stable")), totals(chosen, partial(andrey, "pc"))
         print(
-            f"{group:<10} {mine[0]:>14} {mine[1]:>8.3f} {theirs[0]:>21} {theirs[1]:>8.3f} {theirs[1] / mine[1]:>7.1f}"
+            f"{group:<10} {mine[0]:>14} {mine[1]:>8.3f} {theirs[0]:>21} {theirs[1]:>8.3f} "
+            f"{theirs[1] / mine[1]:>7.1f}"
         )
 
 
@@ -75,7 +76,8 @@ def counts(sets: list[DataSet]) -> None:
                 result, seconds = quickest(run, 3)
                 found = compare(data, frame, result.matrix())
                 print(
-                    f"{data.name} {source:<5}{method + ', pruned' * prune:<11}{result.report['skeleton_tests']:>9,}"
+                    f"{data.name} {source:<5}{method + ', pruned' * prune:<11}"
+                    f"{result.report['skeleton_tests']:>9,}"
                     f"{result.n_tests:>9,}{seconds:>7.3f}{found.adjacency_f1:>7.3f}{found.shd:>5}"
                 )
 
@@ -94,9 +96,7 @@ def cn_psl(sets: list[DataSet]) -> None:
 
 def pc_psl(_: list[DataSet]) -> None:
     result, seconds = quickest(partial(discover, frame=lucas.sample(), method="pc-psl"), 5)
-    print(
-        f"pc-psl on LUCAS: {result.n_tests:,} tests, {result.report['potentials']:,} potentials, {seconds:.3f} s"
-    )
+    print(f"pc-psl on LUCAS: {result.n_tests:,} tests, {seconds:.3f} s")
 
 
 def main() -> None:

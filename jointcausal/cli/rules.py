@@ -24,9 +24,8 @@ def rules(
     name = name or method or "joint"
     if examples:
         for stem, path in files.items():
-            print(
-                f"{stem:<{max(map(len, files))}}  {path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}"
-            )
+            title = path.read_text(encoding="utf-8").splitlines()[0].lstrip("# ")
+            print(f"{stem:<{max(map(len, files))}}  {title}")
     elif name in files:
         print(files[name].read_text(encoding="utf-8"), end="")
     elif name in OBSERVED:

@@ -51,7 +51,7 @@ def sample(rows: int = 2000, seed: int = 0) -> pd.DataFrame:
 
 
 def reproduce(data: Any = None, shuffles: int = 20, seed: int = 0) -> pd.DataFrame:
-    """For each method, accuracy and F1 over the held-out ordered pairs, their SDs across folds, and its seconds.
+    """Each method's accuracy and F1 on held-out ordered pairs, their SDs across folds, and its seconds.
 
     `data` is a table or a file with the columns of LUCAS, by default our own sample.
     """
@@ -93,8 +93,8 @@ def as_text(table: pd.DataFrame) -> str:
 def cross_validate(predictions: Bools, truth: Bools, shuffles: int, seed: int) -> Floats:
     """Accuracy and F1 on each fold of the ordered pairs, by the setting with the best F1 on the other folds.
 
-    `predictions[k]` is the matrix of arcs at setting k. Of tied settings the middle one is taken. A fold with no
-    arc, true or predicted, has an F1 of 1.
+    `predictions[k]` is the matrix of arcs at setting k. Of tied settings the middle one is taken.
+    A fold with no arc, true or predicted, has an F1 of 1.
     """
     pairs = ~np.eye(len(truth), dtype=np.bool_)
     predictions, truth = predictions[:, pairs], truth[pairs]
@@ -131,7 +131,7 @@ def _arcs_only(matrix: Any) -> Bools:
 
 
 def _original_pc(frame: pd.DataFrame) -> Bools:
-    """Each triple is judged by the one set that parted its ends. In a conflict, the first in the file prevails."""
+    """Each triple is judged by the one set that parted its ends. In a conflict the first prevails."""
     table = prepare(frame, "discrete")[0]
     skeleton = search_skeleton(independence_test(table, "g2"), table.size, **_PC)
     parting = skeleton.log.queries[skeleton.log.log_p > math.log(_PC["alpha"])].tolist()

@@ -29,11 +29,11 @@ def last_inference(problem: Problem) -> tuple[Inference, Evidence]:
     depth = SURVEY_DEPTH if problem.max_depth is None else min(problem.max_depth, SURVEY_DEPTH)
     evidence = Evidence(test, problem.table.size, problem.alpha, skeleton.log, depth)
     pairs = candidates(book, skeleton.pairs)
-    inference = infer(book, pairs, evidence.facts(pairs, skeleton.edges), solver, THRESHOLDS)
+    inference = infer(book, pairs, evidence.facts(pairs, skeleton.edges), solver, *THRESHOLDS)
     seen: list[bytes] = []
-    while len(seen) < _RECHECKS and (dag := inference.dag).tobytes() not in seen:
-        seen.append(dag.tobytes())
-        dependent = recheck(evidence, pairs, dag, problem.max_depth)
-        facts = evidence.facts(pairs, np.sort(dag, axis=1)) | {"Dependent": dependent}
-        inference = infer(book, pairs, facts, solver, THRESHOLDS)
+    while len(seen) < _RECHECKS and (cells := inference.graph.matrix().tobytes()) not in seen:
+        seen.append(cells)
+        dependent = recheck(evidence, pairs, inference.graph, problem.max_depth)
+        facts = evidence.facts(pairs, np.sort(inference.dag, axis=1)) | {"Dependent": dependent}
+        inference = infer(book, pairs, facts, solver, *THRESHOLDS)
     return inference, evidence

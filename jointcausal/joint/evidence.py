@@ -13,7 +13,7 @@ from jointcausal.stats.calibration import chance_of_independence
 
 
 class Evidence:
-    """What the tests say so far. It starts from a search's log, and grows as `examine` is asked about new pairs.
+    """What the tests say so far. It starts from a search's log, and grows as new pairs are examined.
 
     `depth` and `cap` bound those further tests, as in `survey`.
     """
@@ -33,10 +33,10 @@ class Evidence:
         self._index()
 
     def facts(self, pairs: Ints, edges: Ints) -> dict[str, Atoms]:
-        """Independent for the candidate `pairs`; Separated and InSepSet for the unshielded triples of `edges`.
+        """Independent for the candidate `pairs`; Separated and InSepSet for the open triples of `edges`.
 
-        `edges` is the present guess at the skeleton, which also supplies the conditioning sets. The ends of its
-        triples are tested here, and so is any candidate that has had no test. Pairs have the smaller position first.
+        `edges` is the present guess at the skeleton, which also supplies the conditioning sets. The ends of
+        its triples are tested here, as is any untested candidate. Pairs have the smaller position first.
         """
         paths = triples(self.size, edges)
         ends = distinct_pairs(self.size, paths[:, ::2])
@@ -70,7 +70,7 @@ class Evidence:
         }
 
     def deciding_tests(self, pairs: Ints, arcs: Ints) -> pd.DataFrame:
-        """`Findings.tests`: each pair's weakest, and for each collider of a DAG the best with and without it."""
+        """`Findings.tests`: each pair's weakest, and the best with and without each collider of a DAG."""
         paths = triples(self.size, arcs)
         keys = arcs @ [self.size, 1]
         into = np.isin(paths @ [self.size, 1, 0], keys) & np.isin(paths @ [0, 1, self.size], keys)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from jointcausal.arrays import Ints
+from jointcausal.arrays import Floats, Ints
 from jointcausal.errors import InputError, suggestion
 from jointcausal.graph import Pdag
 from jointcausal.joint.evidence import Evidence
@@ -32,20 +32,33 @@ class Inference(NamedTuple):
     solution: Solution
     graph: Pdag
     dag: Ints
+    thresholds: Floats  # on each pair's Adj
 
 
 def infer(
-    book: Rulebook, pairs: Ints, facts: Mapping[str, Atoms], solver: str, thresholds: tuple[float, float]
+    book: Rulebook,
+    pairs: Ints,
+    facts: Mapping[str, Atoms],
+    solver: str,
+    adjacent: float | Floats,
+    margin: float,
 ) -> Inference:
+    """`adjacent` is the threshold on Adj, for all pairs or each. A pair that a user favours needs 0.5."""
     book.problem.progress("grounding the rules")
     causal = ground_rules(book, pairs, facts)
     book.problem.progress("solving")
-    solution = solve(causal.program, solver, deadline=book.problem.deadline)
-    return Inference(causal, solver, solution, *round_graph(causal, solution.values, *thresholds))
+    program = causal.program
+    solution = solve(program, solver, deadline=book.problem.deadline)
+    favoured = program.coefficient * (solution.forces * causal.by_user)[program.owner] < -1e-4
+    thresholds = np.full(len(pairs), adjacent)
+    thresholds[program.variable[favoured] % max(len(pairs), 1)] = 0.5
+    return Inference(
+        causal, solver, solution, *round_graph(causal, solution.values, thresholds, margin), thresholds
+    )
 
 
 def findings(inference: Inference, evidence: Evidence) -> Findings:
-    causal, solver, solution, graph, dag = inference
+    causal, solver, solution, graph, dag, _ = inference
     pairs, values = causal.pairs, solution.values.clip(0, 1)
     adjacent, forward, backward = values.reshape(3, -1)
     measures = {"confidence": adjacent, "forward": forward, "backward": backward, "gain": np.nan}

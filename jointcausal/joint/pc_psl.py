@@ -17,7 +17,9 @@ from jointcausal.search.triples import triples
 from jointcausal.stats.batch import Log, join_logs
 from jointcausal.stats.independence import independence_test
 
-THRESHOLDS = 0.8, 0.05  # on Adj, and on the lead of one direction over the other
+# On Adj, and on the lead of one direction over the other. Rule 1 leaves Adj near one minus the highest
+# p-value, hence the high bar. A pair that no test parts needs 0.5: a quarrel over direction lowers Adj too.
+THRESHOLDS = 0.9, 0.05
 _DEPTH = 3
 _MOST_TESTS, _MOST_COLUMNS = 2_000_000, 45
 _ADVICE = "method='cn-psl' reads only the tests that matter, and copes with thousands of columns."
@@ -48,9 +50,10 @@ def last_inference(problem: Problem) -> tuple[Inference, Evidence]:
     facts["Independent"] = _p_values(problem.table.names, log.take(log.dof > 0))
     # Columns that are never seen to vary together give no reason for an edge.
     tested, weakest = weakest_tests(size, log)
-    judged = tested[log.dof[weakest] > 0]
+    pairs = candidates(book, tested[log.dof[weakest] > 0])
+    adjacent = np.where(evidence.independence(pairs) > 0.5, THRESHOLDS[0], 0.5)
     try:
-        return infer(book, candidates(book, judged), facts, solver, THRESHOLDS), evidence
+        return infer(book, pairs, facts, solver, adjacent, THRESHOLDS[1]), evidence
     except TooLargeError as error:
         raise InputError(f"{error} {_ADVICE}") from None
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from jointcausal.arrays import Floats, Ints
+from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.joint.predicates import INFERRED
 from jointcausal.joint.rulebook import Rulebook
 from jointcausal.psl import GroundProgram, Predicate, Rule, ground, wanted_atoms
@@ -42,6 +42,12 @@ class CausalProgram:
     pairs: Ints
     program: GroundProgram
 
+    @property
+    def by_user(self) -> Bools:
+        """For each potential, whether it comes from one of the user's rules."""
+        theirs = {id(rule) for rule, flag in zip(self.book.rules, self.book.by_user, strict=True) if flag}
+        return np.array([id(rule) in theirs for rule in self.program.rules], np.bool_)[self.program.rule]
+
     def assignment(self, arcs: Ints) -> Floats:
         """The values, 0 or 1, that stand for a DAG. Arcs between pairs that are no candidates are ignored."""
         keys = [self.book.problem.table.size, 1]
@@ -64,7 +70,7 @@ class CausalProgram:
         """
         program = self.program
         terms = np.flatnonzero(np.abs(pull) > _FAINT)
-        by_user = np.array(self.book.by_user)[program.rule[program.owner[terms]]]
+        by_user = self.by_user[program.owner[terms]]
         groups = 4 * program.variable[terms].astype(np.int64) + 2 * (pull[terms] > 0) + by_user
         order = np.lexsort((-np.abs(pull[terms]).round(6), groups))
         rank = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
@@ -79,7 +85,7 @@ class CausalProgram:
 def ground_rules(
     book: Rulebook, pairs: Ints, evidence: Mapping[str, Atoms], rules: Sequence[Rule] | None = None
 ) -> CausalProgram:
-    """Ground the book's rules, or only some `rules`, over `pairs`: distinct, smaller position first, in any order.
+    """Ground the book's rules, or only some `rules`, over distinct `pairs` with the smaller position first.
 
     A built-in predicate that is missing from `evidence` is 0 everywhere.
     """
@@ -88,7 +94,7 @@ def ground_rules(
 
 
 def candidates(book: Rulebook, pairs: Ints) -> Ints:
-    """`pairs`, the required edges and the pairs that the user's rules favour, less those the knowledge rules out."""
+    """`pairs`, the required edges and those that the user's rules favour, less any that knowledge bars."""
     table, constraints = book.problem.table, book.problem.constraints
     own = {predicate.name.upper() for predicate in book.facts}
     found, position = [pairs, constraints.required], pd.Index(table.names)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from jointcausal.arrays import Floats, Ints
+from jointcausal.graph import Pdag
 from jointcausal.joint.evidence import Evidence
 from jointcausal.joint.program import Atoms
 from jointcausal.search.proposals import Lists, neighbours
@@ -13,15 +14,16 @@ _STRICTER = 0.01  # of alpha: overruling a test that separated a pair takes much
 _MOST_GIVEN = 30
 
 
-def recheck(evidence: Evidence, pairs: Ints, dag: Ints, max_depth: int | None) -> Atoms:
-    """Dependent(A, B): whether the pair stays dependent given every set that should separate it, if `dag` is right.
+def recheck(evidence: Evidence, pairs: Ints, graph: Pdag, max_depth: int | None) -> Atoms:
+    """Dependent(A, B): whether a pair stays dependent given each set by which `graph` might part it.
 
-    The sets are the parents of both, the parents of each, and the neighbours that they do not share. The first
-    test also joins `evidence`, where it can speak against an edge.
+    The sets are the possible parents of both, those of each, and the neighbours that they do not share. The
+    first test also joins `evidence`, where it can speak against an edge.
     """
     size, test, strict = evidence.size, evidence.test, evidence.alpha * _STRICTER
     most = _MOST_GIVEN if max_depth is None else min(max_depth, _MOST_GIVEN)
-    parents, adjacent = Lists.of(size, dag[:, 1], dag[:, 0]), neighbours(size, dag)
+    tails, heads = np.vstack([graph.edges, graph.edges[~graph.directed, ::-1]]).T
+    parents, adjacent = Lists.of(size, heads, tails), neighbours(size, graph.edges)
 
     def members(lists: Lists, variables: Ints) -> Ints:
         owners, found = lists.gather(variables)
@@ -44,7 +46,7 @@ def recheck(evidence: Evidence, pairs: Ints, dag: Ints, max_depth: int | None) -
 
 
 def _test_given(test: IndependenceTest, size: int, pairs: Ints, keys: Ints, most: int) -> tuple[Ints, Log]:
-    """Test pair k given each v with `k * size + v` in the sorted `keys`. Returns the pairs with at most `most`."""
+    """Test pair k given each v with `k * size + v` in the sorted `keys`, if there are at most `most`."""
     owners, given = np.divmod(keys, size)
     wanted = (given != pairs[owners, 0]) & (given != pairs[owners, 1])
     small = np.bincount(owners[wanted], minlength=len(pairs)) <= most
@@ -56,5 +58,5 @@ def _test_given(test: IndependenceTest, size: int, pairs: Ints, keys: Ints, most
 
 
 def _penalised(log: Log) -> Floats:
-    """log p, with BIC's charge for each further degree of freedom, since large tables have unreliable tails."""
+    """log p, with BIC's charge for each further degree of freedom: large tables have unreliable tails."""
     return log.log_p + (log.dof - 1) * np.log(np.maximum(log.rows, 1)) / 2

@@ -15,7 +15,9 @@ _TOLERANCE = 1e-6
 _REPAIR_NODES, _REPAIR_ROUNDS, _SHOWN = 2000, 200, 5
 
 
-def round_graph(causal: CausalProgram, values: Floats, adjacent: float, margin: float) -> tuple[Pdag, Ints]:
+def round_graph(
+    causal: CausalProgram, values: Floats, adjacent: float | Floats, margin: float
+) -> tuple[Pdag, Ints]:
     """The class and one of its DAGs.
 
     A pair is an edge if Adj exceeds `adjacent`. Where one direction leads the other by over `margin` it is
@@ -24,8 +26,16 @@ def round_graph(causal: CausalProgram, values: Floats, adjacent: float, margin: 
     """
     size, constraints = causal.book.problem.table.size, causal.book.problem.constraints
     adj, forward, backward = values.reshape(3, -1)
-    lead, present = (forward - backward).round(4), adj > adjacent
-    clear = np.flatnonzero(present & (np.abs(lead) > margin))
+    present, lead = adj > adjacent, (forward - backward).round(4)
+    lead[~present | (np.abs(lead) <= margin)] = 0
+    # A rule against one direction leaves both at 0, yet it settles the edge.
+    state, none = np.concatenate([present, lead > 0, lead < 0]).astype(float), np.zeros_like(present)
+    ahead, back = (
+        _user_costs(causal, state, np.concatenate([present, *way]))
+        for way in ((present, none), (none, present))
+    )
+    lead = np.where(lead == 0, margin * np.tanh(back - ahead).round(4), lead)
+    clear = np.flatnonzero(lead)
     arcs = np.where(lead[clear, None] > 0, causal.pairs[clear], causal.pairs[clear, ::-1])
     proposals = np.column_stack([arcs, np.full(len(arcs), -1)])
     knowledge = constraints.forbidden, constraints.required
@@ -45,23 +55,27 @@ def round_graph(causal: CausalProgram, values: Floats, adjacent: float, margin: 
 
 def held_by_rules(causal: CausalProgram, dag: Ints) -> Bools:
     """For each arc, whether reversing it alone would cost more by the user's rules, or break a hard one."""
-    program = causal.program.subset(np.array(causal.book.by_user)[causal.program.rule])
-    count, state = len(causal.pairs), causal.assignment(dag)
-    if not len(program) or not len(dag):
-        return np.zeros(len(dag), np.bool_)
+    state, keys = causal.assignment(dag), [causal.book.problem.table.size, 1]
+    costly = causal.pairs[_user_costs(causal, state, state.reshape(3, -1)[[0, 2, 1]].ravel()) > _TOLERANCE]
+    return np.isin(np.sort(dag, axis=1) @ keys, costly @ keys)
+
+
+def _user_costs(causal: CausalProgram, state: Floats, changed: Floats) -> Floats:
+    """For each pair, how much more the user's rules cost if it alone goes from `state` to `changed`."""
+    program, count = causal.program.subset(causal.by_user), len(causal.pairs)
+    if not len(program.variable):
+        return np.zeros(count)
     level = program.constant + np.bincount(
         program.owner, program.coefficient * state[program.variable], len(program)
     )
-    step = program.coefficient * (state.reshape(3, -1)[[0, 2, 1]].ravel() - state)[program.variable]
+    step = program.coefficient * (changed - state)[program.variable]
     cells, cell = np.unique(program.owner * count + program.variable % count, return_inverse=True)
     potential, pair = np.divmod(cells, count)
     power, weight = 1 + program.squared[potential], np.minimum(program.weight[potential], 1e9)
     before, after = (
         np.maximum(level[potential] + shift, 0) ** power for shift in (0, np.bincount(cell, step))
     )
-    costly = causal.pairs[np.bincount(pair, weight * (after - before), count) > _TOLERANCE]
-    keys = [causal.book.problem.table.size, 1]
-    return np.isin(np.sort(dag, axis=1) @ keys, costly @ keys)
+    return np.bincount(pair, weight * (after - before), count).astype(float)
 
 
 def repair(causal: CausalProgram, hard: GroundProgram, dag: Ints, values: Floats) -> Ints:
@@ -77,6 +91,7 @@ def repair(causal: CausalProgram, hard: GroundProgram, dag: Ints, values: Floats
         LinearConstraint(sparse.hstack([unit, -unit, -unit]), 0, 0),  # an edge has one direction
     ]
     cost = (1 - 2 * state) * (1.1 - np.abs(values - state))  # the less sure a value, the cheaper to change
+    cost[:count] *= 2  # better to turn an edge round than to lose it
     verdict = "No graph was found that meets"
     for _ in range(_REPAIR_ROUNDS):
         found = milp(

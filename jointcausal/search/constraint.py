@@ -64,7 +64,7 @@ def find_skeleton(
     if skeleton.cut.any():
         busiest = problem.table.names[np.bincount(skeleton.pairs[skeleton.cut].ravel()).argmax()]
         warnings.warn(
-            f"{skeleton.cut.sum()} edges, most of them at column {busiest!r}, have too many conditioning sets to "
+            f"{skeleton.cut.sum()} edges, around {busiest!r} above all, have too many conditioning sets to "
             "try, and were tested given the strongest neighbours only. Set max_depth, or use method='joint'.",
             ConvergenceWarning,
             stacklevel=2,
@@ -104,12 +104,12 @@ def direct_skeleton(problem: Problem, test: IndependenceTest, skeleton: Skeleton
 
     pairs, deciding = _describe_pairs(problem, graph, log)
     tests = tests_frame(log, deciding, *found.best[:, colliders])
-    report = {"test": test.name, "tests": test.count, "skeleton_tests": searched}
-    return Findings(graph, dag, pairs, tests, report=report)
+    counts = {"tests": test.count, "skeleton_tests": searched}
+    return Findings(graph, dag, pairs, tests, report={"test": test.name, **counts})
 
 
 def _colliders(log: Log, found: Separations, alpha: float) -> tuple[Ints, Floats]:
-    """The triples whose ends come apart, and more clearly without the middle than with it; and by how much."""
+    """The triples whose ends come apart, more clearly without the middle than with it; and by how much."""
     inside, outside = found.mean
     apart = np.append(log.log_p, -np.inf)[found.best[1]] > math.log(alpha)
     chosen = np.flatnonzero(apart & (outside > _COLLIDER_RATIO * inside))

@@ -28,7 +28,7 @@ def new_proposer(
 
 @dataclass
 class Level:
-    """Tests `pairs[chosen]` given each proposed set with `depth` members from a pool, `cap` of them an end."""
+    """Tests `pairs[chosen]` given each proposed set of `depth` members of a pool, `cap` sets an end."""
 
     test: IndependenceTest
     proposer: Proposer
@@ -40,7 +40,7 @@ class Level:
     cut: Bools = field(init=False)  # by pair: whether sets were left untried
 
     def run(self, alpha: float = math.inf) -> Iterator[tuple[Ints, Log, Ints]]:
-        """Yield some pairs, their tests, and the weakest of each. A pair's tests end at the first p > `alpha`."""
+        """Yield some pairs, their tests, and each one's weakest. A pair stops at its first p > `alpha`."""
         width = self.depth + int(np.diff(self.proposer.always.start).max(initial=0))
         width = width if self.max_depth is None else min(width, self.max_depth)
         batch = int(np.clip(_BATCH_SECONDS / self.test.cost(width), 64, 1 << 17))

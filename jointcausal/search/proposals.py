@@ -1,4 +1,4 @@
-"""Enumerating the conditioning sets of one size, a few for each pair at a time, strongest neighbours first."""
+"""Enumerating the conditioning sets of one size, a few a pair at a time, strongest neighbours first."""
 
 from typing import NamedTuple
 
@@ -112,7 +112,7 @@ def propose(
 def _advance(proposer: Proposer, own: int, other: int, cap: int, cursor: Ints) -> bool:
     """Move to the next subset of `own`'s pool that leaves out `other`. Says whether there was one.
 
-    Places count from 1 and decrease along a subset, so all subsets of the first k members come before any other.
+    Places count from 1 and decrease along a subset, so the subsets of the first k members come first.
     """
     depth, level = len(cursor) - _PLACES - 1, cursor[_LEVEL]
     if depth == 0:

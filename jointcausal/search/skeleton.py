@@ -7,7 +7,7 @@ triangle   the same, but only edges that lie in a triangle, as every marriage of
 cn         those edges, given an end's connected neighbours and a subset of its neighbours in triangles.
 
 `prune` is our extension. Some end's parents separate a married pair, and a variable's parents are all married
-to each other, so only subsets that are cliques of the moral graph need trying.
+to each other, so only subsets that are (nearly) cliques of the moral graph need trying.
 """
 
 import itertools
@@ -21,8 +21,8 @@ from jointcausal.search.levels import Level, new_proposer
 from jointcausal.search.proposals import Lists, neighbours, share_a_neighbour
 from jointcausal.stats.batch import IndependenceTest, Log, join_logs
 
-# A hub has more subsets than can be tried. A level gets this long by the test's own estimate, but each end of a
-# pair at least this many subsets, and a pair that has run out so many times is left standing.
+# A hub has more subsets than can be tried. A level gets this long by the test's own estimate, but each end
+# of a pair at least this many subsets, and a pair that has run out so many times is left standing.
 _LEVEL_SECONDS, _LEAST_CAP, _MOST_CUTS = 1.0, 500, 3
 _MOST_LOGGED = 200_000  # with more pairs than this, those that are marginally independent go unrecorded
 

@@ -19,7 +19,7 @@ _MOST_SURVEYED = 2_000_000  # tests
 
 
 def triples(size: int, edges: Ints, shields: Ints | None = None) -> Ints:
-    """Each path a - b - c with a < c whose ends are not joined in `shields` (by default, `edges`); by a, then c."""
+    """Each path a - b - c with a < c and no a - c in `shields` (by default `edges`), sorted by a and c."""
     adjacent = neighbours(size, edges)
     degrees = np.diff(adjacent.start)
     count = int(degrees @ (degrees - 1)) // 2
@@ -50,7 +50,7 @@ def survey(
 
 
 class Separations(NamedTuple):
-    """How the ends of each triple came apart. Row 0 is for the tests given the middle, row 1 for those without."""
+    """How the ends of each triple came apart: row 0 given the middle, row 1 without it."""
 
     mean: Floats  # of their p-values; 0 if there were no tests, NaN if none had degrees of freedom
     best: Ints  # the position in the log of the highest p-value, or -1

@@ -66,7 +66,7 @@ class IndependenceTest(ABC):
         queries = np.ascontiguousarray(queries, np.int32)
         answers = np.full((len(queries), 3), np.nan)
         log_alpha = math.log(alpha)
-        if self.threads == 1 or len(queries) * self.cost(queries.shape[1] - 2) < _WORTH_A_THREAD:
+        if self.threads == 1 or len(queries) * self.cost(queries.shape[1] - 2) <= _WORTH_A_THREAD:
             self.count += self._answer(queries, log_alpha, answers)
             return Log(queries, answers)
         starts = np.flatnonzero(np.diff(queries[:, :2], axis=0, prepend=-1).any(axis=1))

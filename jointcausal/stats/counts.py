@@ -1,7 +1,7 @@
 """Cross-tabulation of discrete columns, in memory that follows the rows and not the product of the levels.
 
 `stratify` groups the rows by a set S and a variable X. `tabulate` then gives the table of X against any Y
-within one stratum. A test of X and Y given S, and the score of X with parents S and Y, both read those tables.
+within one stratum. A test of X and Y given S, and the score of X with parents S and Y, read those tables.
 Only occupied strata and cells exist, and a row with a gap in S, X or Y is left out.
 """
 
@@ -30,7 +30,7 @@ class Codes(NamedTuple):
 
 
 class Strata(NamedTuple):
-    """One thread's workspace. Stratum s has the cells `first[s]:first[s + 1]`, one for each level of X in it."""
+    """One thread's workspace. Stratum s has the cells `first[s]:first[s + 1]`, one a level of X in it."""
 
     first: NDArray[np.int32]
     level: NDArray[np.uint8]  # of X, in each cell
@@ -138,7 +138,7 @@ def _refine_sets(codes: Codes, masks: Bits, mask: int, variables: Ints, count: i
 
 @inner
 def _refine_rows(codes: Codes, masks: Bits, mask: int, variables: Ints, count: int, strata: Strata) -> int:
-    """As `stratify`, by one counting sort on the first few variables, and then one of each cell for each other."""
+    """As `stratify`, by a counting sort on the first few variables, then one of each cell for the rest."""
     rows, ends, place = strata.rows, strata.ends, strata.table[0]
     lead, buckets = np.int64(0), 1
     while lead < count:

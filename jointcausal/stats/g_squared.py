@@ -23,7 +23,7 @@ class _Counted(NamedTuple):
 
 
 class GSquared(IndependenceTest):
-    """G² against χ². Each stratum adds (r - 1)(c - 1) degrees of freedom, for its occupied rows and columns."""
+    """G² against χ². A stratum with r occupied rows and c columns adds (r - 1)(c - 1) degrees of freedom."""
 
     name = "g2"
     correction = 0.0  # a stratum of n rows has its G² divided by 1 + correction * (r + 1)(c + 1) / n

@@ -1,4 +1,4 @@
-"""The likelihood-ratio test for mixed columns that the Connected Neighbors paper uses (Sedgewick et al., 2019)."""
+"""The Connected Neighbors paper's likelihood-ratio test for mixed columns."""
 
 import math
 import threading
