@@ -13,7 +13,7 @@ from jointcausal.search.constraint import DOUBT, find_skeleton, moral_graph_of
 from jointcausal.search.triples import SURVEY_DEPTH
 from jointcausal.stats.independence import independence_test
 
-THRESHOLDS = 0.5, 0.05  # on Adj, and on the lead of one direction over the other
+THRESHOLDS = 0.5, 0.01  # on Adj, and on the lead of one direction over the other
 _RECHECKS = 4
 
 

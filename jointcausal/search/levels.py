@@ -12,7 +12,7 @@ from jointcausal.search.proposals import CUT, MADE, SIDE, Lists, Proposer, neigh
 from jointcausal.stats.batch import IndependenceTest, Log
 
 _BATCH_SECONDS = 0.1  # between returns to Python
-_MOST_SECONDS = 600.0  # for one level
+_MOST_SECONDS, _MOST_TESTS = 600.0, 100_000_000  # for one level
 _NO_LINKS = np.zeros((0, 0), np.bool_)
 
 
@@ -67,7 +67,7 @@ class Level:
         sizes = np.bincount(np.diff(self.proposer.pools.start)[ends].ravel()).tolist()
         tests = sum(count * min(math.comb(size, self.depth), self.cap) for size, count in enumerate(sizes))
         # Half of them, since most pairs that come apart do so early.
-        if tests / 2 * self.test.cost(self.depth) > _MOST_SECONDS:
+        if tests / 2 * self.test.cost(self.depth) > _MOST_SECONDS or (self.depth and tests > _MOST_TESTS):
             advice = f"Set max_depth={self.depth - 1}, or use" if self.depth else "Use"
             raise InputError(
                 f"The search would need up to {tests:,} tests of {len(ends):,} pairs of columns given "

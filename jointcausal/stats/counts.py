@@ -148,7 +148,7 @@ def _refine_rows(codes: Codes, masks: Bits, mask: int, variables: Ints, count: i
         lead += 1
     source = (count - lead) % 2
     groups = _sort_rows(codes, masks[mask], variables, lead, source, strata)
-    cells = np.int64(strata.first[groups])
+    cells = strata.first[groups]
     for step in range(lead, count):
         variable, target = variables[step], 1 - source
         column, levels = codes.codes[variable], codes.start[variable + 1] - codes.start[variable]

@@ -89,7 +89,7 @@ def _g_squared(
         log_p = log_chi2_tail(statistic, dof) if dof else math.nan
         at = record(queries, at, log_p, dof, rows, log_alpha, answers)
         computed += 1
-    return computed
+    return int(computed)
 
 
 @inline
@@ -121,10 +121,10 @@ def _one_table(
     half = 0.0
     total = seen_x = seen_y = 0
     for cell in range(cells):
-        of_x, row = np.int64(0), 0.0
+        of_x, row = 0, 0.0
         for level in range(levels):
-            found = np.uint32(table[cell, level])
-            row += n_log_n[found]
+            found = table[cell, level]
+            row += n_log_n[np.uint32(found)]
             of_y[level] += found
             of_x += found
         half += row - n_log_n[np.uint32(of_x)]

@@ -1,7 +1,7 @@
 """Tests of independence from covariances: Fisher's z, and Wilks' lambda on indicators for mixed columns."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -41,7 +41,7 @@ def expand(table: Table) -> Expanded:
         return Expanded(covariance, start, table.rows, np.zeros(table.size, np.bool_), nothing, nothing > 0)
     columns, present = np.nan_to_num(embed(table), copy=False), ~np.isnan(table.values)
     covariance = columns @ columns.T / table.rows  # complete columns have mean 0
-    return Expanded(covariance, blocks(table), table.rows, ~present.all(axis=1), columns, present)
+    return Expanded(covariance, blocks(table), table.rows, np.asarray(~present.all(axis=1)), columns, present)
 
 
 def new_workspace(data: Expanded, variables: int) -> Workspace:
@@ -98,14 +98,15 @@ def _covariance_tests(
         log_p = log_chi2_tail(statistic, dof) if dof else math.nan
         at = record(queries, at, log_p, dof, rows, log_alpha, answers)
         computed += 1
-    return computed
+    return int(computed)
 
 
 @lean_inline
 def wilks(data: Expanded, queries: Queries, at: int, work: Workspace) -> tuple[float, int, int, int, int]:
     """Minus log Wilks' lambda for one query; the ranks of S, and of X and Y given S; and the rows used."""
     # Consecutive queries mostly differ in their last members, so the top of the factor is kept.
-    given = kept = np.int64(0)
+    given: Any = np.int64(0)  # not a literal, which would compile its callees twice
+    kept = 0
     gappy = data.gappy[queries[at, 0]] | data.gappy[queries[at, 1]]
     for place in range(2, queries.shape[1]):
         variable = np.int64(queries[at, place])
@@ -130,7 +131,7 @@ def wilks(data: Expanded, queries: Queries, at: int, work: Workspace) -> tuple[f
     return gain, rank - of_x, of_x, of_y, rows
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False, fastmath={"reassoc", "contract"})
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False, fastmath={"reassoc", "contract"})  # type: ignore[call-overload]
 def _local_covariance(data: Expanded, queries: Queries, at: int, end: int, work: Workspace) -> int:
     """Fill `work.local` from the rows that are complete for a query, and return how many those are."""
     keep, masked, mean = work.vectors[0], work.vectors[1], work.vectors[2]

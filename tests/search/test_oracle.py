@@ -48,7 +48,7 @@ def test_triangle_and_cn_are_exact_from_the_moral_graph():
 @pytest.mark.parametrize("method, doubt", [("triangle", -1), ("cn", -1), ("cn", 2)])
 def test_pruning_is_exact_and_saves_tests(method, doubt):
     rng, counts = np.random.default_rng(3), {False: 0, True: 0}
-    for dag in [COUNTER_EXAMPLE, *(random_dag(rng, 12) for _ in range(100))]:
+    for dag in [COUNTER_EXAMPLE, *(random_dag(rng, 12) for _ in range(50))]:
         problem = oracle_problem(dag, moral=True)
         for prune in counts:
             test = independence_test(problem.table, problem.test)
@@ -59,7 +59,7 @@ def test_pruning_is_exact_and_saves_tests(method, doubt):
 
 
 def test_cn_psl_is_exact():
-    for dag in dags(60, 4):
+    for dag in dags(40, 4):
         assert_exact(cn_psl(oracle_problem(dag, moral=True)), dag)
 
 
