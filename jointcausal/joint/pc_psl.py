@@ -19,7 +19,7 @@ from jointcausal.stats.independence import independence_test
 
 # On Adj, and on the lead of one direction over the other. Rule 1 leaves Adj near one minus the highest
 # p-value, hence the high bar. A pair that no test parts needs 0.5: a quarrel over direction lowers Adj too.
-THRESHOLDS = 0.9, 0.05
+THRESHOLDS = 0.85, 0.05
 _DEPTH = 3
 _MOST_TESTS, _MOST_COLUMNS = 2_000_000, 45
 _ADVICE = "method='cn-psl' reads only the tests that matter, and copes with thousands of columns."

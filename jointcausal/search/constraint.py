@@ -119,7 +119,9 @@ def _colliders(log: Log, found: Separations, alpha: float) -> tuple[Ints, Floats
 def _describe_pairs(problem: Problem, graph: Pdag, log: Log) -> tuple[pd.DataFrame, Ints]:
     """The `pairs` frame for the edges and the nearest of the other tested pairs, and their weakest tests."""
     size, (tested, weakest) = graph.size, weakest_tests(graph.size, log)
-    nearest = np.argsort(log.log_p[weakest], kind="stable")[: _MOST_PAIRS + len(graph.edges)]
+    nearest, most = np.arange(len(weakest)), _MOST_PAIRS + len(graph.edges)
+    if len(nearest) > most:
+        nearest = np.argsort(log.log_p[weakest], kind="stable")[:most]
     pairs = distinct_pairs(size, graph.edges, tested[nearest])
     a, b = pairs.T
     confidence = np.ones(len(pairs))
@@ -129,4 +131,4 @@ def _describe_pairs(problem: Problem, graph: Pdag, log: Log) -> tuple[pd.DataFra
     confidence[forbidden[a, b] & forbidden[b, a]] = 0
     confidence[adjacency(size, problem.constraints.required)[a, b]] = 1
     frame = {"a": a, "b": b, "confidence": confidence, "forward": np.nan, "backward": np.nan, "gain": np.nan}
-    return pd.DataFrame(frame), weakest[nearest]
+    return pd.DataFrame(frame, copy=False), weakest[nearest]

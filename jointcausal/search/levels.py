@@ -10,6 +10,7 @@ from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.errors import InputError
 from jointcausal.search.proposals import CUT, MADE, SIDE, Lists, Proposer, neighbours, new_cursors, propose
 from jointcausal.stats.batch import IndependenceTest, Log
+from jointcausal.stats.kernel import lean
 
 _BATCH_SECONDS = 0.1  # between returns to Python
 _MOST_SECONDS, _MOST_TESTS = 600.0, 100_000_000  # for one level
@@ -76,9 +77,18 @@ class Level:
 
 
 def weakest_of_runs(log_p: Floats, lengths: Ints) -> Ints:
-    starts = np.cumsum(lengths) - lengths
-    if len(starts) == len(log_p):
-        return starts
-    log_p = np.fmax(log_p, -np.inf)
-    highest = np.flatnonzero(log_p == np.maximum.reduceat(log_p, starts).repeat(lengths))
-    return highest[np.searchsorted(highest, starts)]
+    """The position of the first highest value in each run. NaN is lower than any number."""
+    weakest = np.empty(len(lengths), np.int64)
+    _weakest_of_runs(np.ascontiguousarray(log_p), lengths, weakest)
+    return weakest
+
+
+@lean
+def _weakest_of_runs(log_p: Floats, lengths: Ints, weakest: Ints) -> None:
+    first = 0
+    for run in range(len(lengths)):
+        weakest[run], highest = first, -math.inf
+        for at in range(first, first + lengths[run]):
+            if log_p[at] > highest:
+                weakest[run], highest = at, log_p[at]
+        first += lengths[run]

@@ -31,5 +31,11 @@ def tests_frame(log: Log, *positions: Ints) -> pd.DataFrame:
         given[at] = np.fromiter(zip(*members.T.tolist(), strict=True), object, len(at))
     a, b = log.queries[:, :2].T.astype(np.int64)
     return pd.DataFrame(
-        {"a": a, "b": b, "given": given, "p_value": log.p_value, "rows": log.rows.astype(np.int64)}
+        {
+            "a": a,
+            "b": b,
+            "given": pd.Series(given, dtype=object),
+            "p_value": log.p_value,
+            "rows": log.rows.astype(np.int64),
+        }
     )
