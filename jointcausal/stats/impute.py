@@ -17,6 +17,7 @@ from jointcausal.table.model import Table
 # The weight of the model in each Gibbs sweep. It starts low so that two tightly tied gaps can change together.
 _WEIGHTS = np.array([0.15, 0.25, 0.4, 0.6, 0.8, 1, 1, 1])
 _OVERSHOOT = 0.7  # Adler's over-relaxation, which serves the same end for continuous gaps
+_HALVINGS = 6
 _CHUNK = 2048
 
 
@@ -65,8 +66,15 @@ def _gibbs(
                     logits[0, option] = _blanket(network, row, is_set[at], variable, logits[1])
                 if levels:
                     row[variable] = ranked[variable, _draw_level(logits[0], levels, weight, state)]
-                else:
-                    row[variable] = before + _draw_step(logits[0], signs[variable], state)
+                    continue
+                step, promised = _draw_step(logits[0], signs[variable], state)
+                # A discrete child makes the density other than normal. Shorten a step that does worse for it.
+                for _ in range(_HALVINGS):
+                    row[variable] = before + step
+                    gained = _blanket(network, row, is_set[at], variable, logits[1]) - logits[0, 1]
+                    if gained - min(promised, 0.0) > math.log(uniform(state)):
+                        break
+                    row[variable], step, promised = before, step / 2, promised / 4
 
 
 @inner
@@ -80,12 +88,13 @@ def _draw_level(logits: Floats, levels: int, weight: float, state: NDArray[np.ui
 
 
 @inner
-def _draw_step(logits: Floats, sign: float, state: NDArray[np.uint64]) -> float:
-    """By the normal density that passes through three log densities a unit apart."""
+def _draw_step(logits: Floats, sign: float, state: NDArray[np.uint64]) -> tuple[float, float]:
+    """A step by the normal density through three log densities a unit apart, and how that density changes."""
     precision = max(2 * logits[1] - logits[0] - logits[2], 0.1)
     noise = sign * math.sqrt(-2 * math.log(uniform(state))) * math.cos(2 * math.pi * uniform(state))
     to_mean = (logits[2] - logits[0]) / 2 / precision
-    return (1 + _OVERSHOOT) * to_mean + noise * math.sqrt((1 - _OVERSHOOT**2) / precision)
+    step = (1 + _OVERSHOOT) * to_mean + noise * math.sqrt((1 - _OVERSHOOT**2) / precision)
+    return step, precision * step * (to_mean - step / 2)
 
 
 @inner

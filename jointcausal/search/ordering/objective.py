@@ -17,6 +17,7 @@ _ARCS, _WHOLE, _REAL, _FLAGS = (
     np.zeros(0),
     np.zeros(0, np.bool_),
 )
+_STRONG = 2.0  # nats
 NO_POTENTIALS = Potentials(_ARCS, _WHOLE, _REAL, _REAL, _REAL, _FLAGS, _FLAGS)
 
 
@@ -63,6 +64,7 @@ def arrange(candidates: Candidates, prior: EdgePrior, rules: Rules) -> Objective
     return Objective(
         bonus,
         as_sets(candidates.size, numbers[terms]),
+        as_sets(candidates.size, numbers[terms][slope * coefficient >= _STRONG]),
         relief.astype(float).reshape(-1, 2),
         np.append(0, np.bincount(numbers[terms], minlength=len(bonus)).cumsum()),
         owner,

@@ -57,6 +57,7 @@ class Objective(NamedTuple):
 
     bonus: Floats
     tied: Ints  # for each child, the set of slots that have terms
+    blocking: Ints  # and the set of those whose arcs a strong potential counts against others
     relief: Floats  # [arc, whether it is there]: the most loss that changing that could spare
     first: Ints
     potential: Ints
