@@ -8,6 +8,7 @@ import numpy as np
 from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.search.mgm.blocks import Blocks, Singles, summing
 from jointcausal.search.mgm.gaussian import GaussianLoss
+from jointcausal.search.skeleton import distinct_pairs
 
 
 class Penalty(NamedTuple):
@@ -79,21 +80,22 @@ def _descend(
     step, momentum, converged = 0.5, 1.0, False
     for _ in range(steps):
         by_slope, by_intercept = loss.gradient(blocks, ahead[blocks.parameter], ahead[count:])
-        gradient = np.concatenate([np.bincount(blocks.parameter, by_slope, count), by_intercept])
+        gradient: Floats = np.concatenate([np.bincount(blocks.parameter, by_slope, count), by_intercept])
         moved = ahead - last_ahead
         if distance := moved @ (metric * moved):
-            bend = moved @ (gradient - last_gradient) / distance
+            bend = float(moved @ (gradient - last_gradient) / distance)
             step = min(1.2 * step, 0.5 / max(bend, 1e-3))
         new: Floats = ahead - step * gradient / metric
         norms = np.maximum(blocks.norms(new[:count]), 1e-300)
         new[:count] *= np.maximum(1 - step * costs / by_edge / norms, 0)[blocks.edge]
-        pull, advance, point = metric * (new - ahead), new - point, new
+        advance: Floats = new - point
+        pull, point = metric * (new - ahead), new
         if converged := bool((np.abs(pull) <= step * allowed).all()):
             break
         if pull @ advance < 0:
             momentum = 1.0
         last_ahead, last_gradient = ahead, gradient
-        ahead = point + (momentum - 1) / (momentum + 2) * advance
+        ahead = point + advance * ((momentum - 1) / (momentum + 2))
         momentum += 1
     kept = blocks.norms(point[:count]) > 0
     return Fit(blocks.edges[kept], point[:count][kept[blocks.edge]], point[count:], converged=converged)
@@ -107,13 +109,7 @@ def _newcomers(gradients: Singles, start: Ints, penalty: Penalty, edges: Ints, e
     excess = np.full((size, effort.newcomers), (1 + effort.tolerance) ** 2)
     partner = np.full((size, effort.newcomers), -1)
     _rank_absent(gradients, start, *penalty, present, excess, partner)
-    return sorted_pairs(np.column_stack([np.nonzero(partner >= 0)[0], partner[partner >= 0]]), size)
-
-
-def sorted_pairs(pairs: Ints, size: int) -> Ints:
-    """Each unordered pair once, in order, smaller position first."""
-    a, b = pairs.T
-    return np.column_stack(np.divmod(np.unique(np.minimum(a, b) * size + np.maximum(a, b)), size))
+    return distinct_pairs(size, np.column_stack([np.nonzero(partner >= 0)[0], partner[partner >= 0]]))
 
 
 @summing
