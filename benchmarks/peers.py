@@ -39,6 +39,11 @@ class Run(NamedTuple):
     data: DataSet
 
 
+def varying(frame: pd.DataFrame) -> pd.DataFrame:
+    """Some peers refuse a constant column, so no tool is given one."""
+    return frame.loc[:, frame.nunique() > 1]
+
+
 def serve(pipe) -> None:
     """The worker: for each run, say when it starts, and then send its outcome."""
     from jointcausal.graph import compare
@@ -49,17 +54,19 @@ def serve(pipe) -> None:
     warm = set()
     while True:
         run = pipe.recv()
-        call, frame, clock = CONTENDERS[run.contender].call, run.data.frame(), Clock()
+        call, whole, clock = CONTENDERS[run.contender].call, run.data.frame(), Clock()
+        frame = varying(whole)
         try:
             if (run.contender, run.data.kind) not in warm:
                 warm.add((run.contender, run.data.kind))
                 columns = 60 if CONTENDERS[run.contender].tool == US else 12  # enough to load every kernel
-                call(frame.iloc[:500, :columns], run.data.kind, run.setting, Clock())
+                call(varying(frame.iloc[:500, :columns]), run.data.kind, run.setting, Clock())
                 gc.freeze()  # or whichever run came next would pay to sweep the imported modules
             pipe.send(None)
             found = call(frame, run.data.kind, run.setting, clock)
             if not isinstance(found, nx.DiGraph):
-                found = pd.DataFrame(found, frame.columns, frame.columns)
+                found = pd.DataFrame(found, frame.columns, frame.columns).astype(int)
+                found = found.reindex(index=whole.columns, columns=whole.columns, fill_value=0)
             scores = compare(found, run.data.truth())
             pipe.send({"status": "ok", "seconds": clock.seconds, **vars(scores)})
         except Exception as error:
