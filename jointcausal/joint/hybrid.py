@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 from numbers import Real
 
 import numpy as np
@@ -25,7 +26,6 @@ from jointcausal.search.completion import complete, thinned
 from jointcausal.search.ordering import OrderingSearch, Posterior, sample
 from jointcausal.search.ordering.posterior import choose_safest
 from jointcausal.search.ordering.prior import EdgePrior
-from jointcausal.search.skeleton import distinct_pairs
 from jointcausal.stats.scores import Scorer, new_scorer
 from jointcausal.table import Table
 
@@ -56,7 +56,7 @@ def joint(problem: Problem) -> Findings:
         problem.progress(f"searching, stage {stage + 1}")
         search.widen()
         if any(book.by_user):
-            _apply_rules(book, search, screening, solver, widen=True)
+            _apply_rules(_binding(book), search, screening, solver, widen=True)
         idle = idle + 1 if search.improve(_ROUNDS) < _FAINT else 0
     if table.levels.any() and not scorer.counted:
         problem.progress("fitting logistic models")
@@ -65,7 +65,7 @@ def joint(problem: Problem) -> Findings:
     causal, coupled, rounds = _apply_rules(book, search, screening, solver, widen=False)
     search.improve(1)
     # Faint rules on triples mostly repeat the likelihood. They would triple the time of what follows.
-    binding = np.array(book.by_user)[causal.program.rule] | (causal.program.weight >= _FAINT)
+    binding = np.array([rule in _binding(book).rules for rule in book.rules])[causal.program.rule]
     search.steer(steering(causal, search.dag, binding | ~coupled).rules)
     search.improve(_ROUNDS - 1)
     _meet_hard_rules(causal, search)
@@ -82,6 +82,15 @@ def _effort(problem: Problem) -> float:
     if not isinstance(effort, Real) or not 0 < float(effort) <= 1000:
         raise InputError(f"effort must be a number above 0 and up to 1000, not {effort!r}.")
     return float(effort)
+
+
+def _binding(book: Rulebook) -> Rulebook:
+    """Without those of the method's own rules that are faint."""
+    kept = [
+        by_user or rule.hard or rule.weight >= _FAINT
+        for rule, by_user in zip(book.rules, book.by_user, strict=True)
+    ]
+    return replace(book, rules=tuple(compress(book.rules, kept)), by_user=tuple(compress(book.by_user, kept)))
 
 
 def _start(problem: Problem, table: Table, scorer: Scorer, seeds: Ints) -> OrderingSearch:

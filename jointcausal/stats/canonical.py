@@ -46,31 +46,6 @@ def canon(table: Table, masks: Iterable[Bools] = ()) -> Canon:
     return Canon(np.argsort(keys, kind="stable"), levels, signs)
 
 
-def twins(table: Table) -> Ints:
-    """For each column, the first that is the same but for its units or coding."""
-    head, first = table.values[:, :256], np.arange(table.size)
-    # The pattern of repeats among a few rows is cheap, and the same for twins.
-    pattern = np.where(table.levels[:, None] > 0, head == np.roll(head, 1, axis=1), np.abs(head).round(2))
-    alike: dict[bytes, list[int]] = {}
-    for at in range(table.size):
-        earlier = alike.setdefault(np.nan_to_num(pattern[at]).tobytes(), [])
-        first[at] = next((other for other in earlier if _same(table, at, other)), at)
-        if first[at] == at:
-            earlier.append(at)
-    return first
-
-
-def _same(table: Table, a: int, b: int) -> bool:
-    if table.levels[a] != table.levels[b]:
-        return False
-    if table.levels[a]:
-        left, right = _codes(table, a), _codes(table, b)
-        return np.count_nonzero(np.bincount(256 * left + right)) == np.count_nonzero(np.bincount(left))
-    return any(
-        np.allclose(table.values[a], sign * table.values[b], atol=1e-5, equal_nan=True) for sign in (1, -1)
-    )
-
-
 def _codes(table: Table, at: int) -> Ints:
     return np.fmin(table.values[at], table.levels[at]).astype(np.int64)
 

@@ -122,7 +122,9 @@ def climb(context: Context, child: int, parents: int, allowed: int) -> int:
 @inline
 def crowded(context: Context, child: int, parents: int) -> bool:
     """Whether a better parent may be kept out until a worse one leaves: by the cost of a larger table, or a rule."""
-    most = _SWAPS_UNDER_RULES if context.objective.blocking[child] & parents else _SWAPS * context.scorer.counted
+    most = (
+        _SWAPS_UNDER_RULES if context.objective.blocking[child] & parents else _SWAPS * context.scorer.counted
+    )
     return 0 < count_bits(parents) <= most
 
 

@@ -30,6 +30,10 @@ class Rules:
     appeal: Floats  # what all the rules would give for the arc just now, by which pairs become candidates
     potentials: Potentials
 
+    def favour(self, size: int) -> Floats:
+        """For each variable, the bonuses on offer for its arcs."""
+        return np.bincount(self.arcs.ravel(), np.repeat(np.maximum(self.bonus, 0), 2), size)
+
     def add_appeal(self, gains: NDArray[np.float32], first: int) -> None:
         """To `gains[child - first, other]`, that of the pair's better direction."""
         pairs, appeal = self._by_child

@@ -182,7 +182,7 @@ class OrderingSearch:
         )
 
     def _refresh(self) -> None:
-        self.prior.expect(int(np.bitwise_count(self.best.parents.view(np.uint64)).sum()))
+        self.prior.expect(self.dag, self.rules.favour(self.size))
         self.slots = self.candidates.slots()
         self.objective = arrange(self.candidates, self.prior, self.rules)
         self.refit(self.best)
