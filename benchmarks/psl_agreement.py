@@ -3,12 +3,16 @@
     python benchmarks/psl_agreement.py [PROGRAMS]
 
 Needs pslpython 2.4.1 and Java. Both read the same configuration, and both answers are scored on the tests'
-brute-force grounding. Programs whose hard rules cannot hold are passed over.
+brute-force grounding. Programs whose hard rules cannot hold are passed over,
+as are those on which the reference fails (shown as nan).
 """
 
 import json
+import math
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -32,17 +36,20 @@ TIGHT = {
 }
 
 
-def reference_values(config: Path, made: RandomProgram) -> np.ndarray:
+def reference_objective(config: Path, made: RandomProgram) -> float:
     content = json.loads(config.read_text())
     content["options"] = TIGHT | {"runtime.inference.output.results": False}
-    atoms = runtime.run(content, str(config.parent))["atoms"]
+    try:
+        atoms = runtime.run(content, str(config.parent))["atoms"]
+    except JException:
+        return math.nan
     found = {(atom["predicate"], tuple(atom["arguments"])): atom["value"] for atom in atoms}
-    return np.array([found[name.upper(), arguments] for name, arguments in made.targets])
+    return made.measure(np.array([found[name.upper(), arguments] for name, arguments in made.targets]))[0]
 
 
 def main(wanted: int) -> None:
-    differences, seed = [], -1
-    while len(differences) < wanted:
+    agreeing, seed = [], -1
+    while len(agreeing) < wanted:
         seed += 1
         made = RandomProgram(seed, portable=True)
         with tempfile.TemporaryDirectory() as folder:
@@ -51,20 +58,17 @@ def main(wanted: int) -> None:
                 ours, _ = made.measure(Job(config).infer("admm").solution.values)
             except UnsatisfiableError:
                 continue
-            try:
-                theirs, violation = made.measure(reference_values(config, made))
-            except JException as error:
-                while error.getCause() is not None:
-                    error = error.getCause()
-                print(f"seed {seed}: the reference fails: {str(error)[:150]}")
-                continue
-        differences.append((agree(ours, theirs), abs(ours - theirs) / max(theirs, 1)))
-        if not agree(ours, theirs):
-            print(
-                f"seed {seed}: ours {ours:.6f}, reference {theirs:.6f} with hard rules off by {violation:.1e}"
-            )
-    same, gaps = np.array(differences).T
-    print(f"{same.sum():.0f} of {wanted} objectives agree within 1e-4; the worst is off by {gaps.max():.1e}")
+            theirs = [reference_objective(config, made)]
+            if not agree(ours, theirs[0]):  # earlier programs in the same JVM can sway it
+                with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+                    theirs.append(fresh.submit(reference_objective, config, made).result())
+                print(
+                    f"seed {seed}: ours {ours:.6f}, reference {theirs[0]:.6f}, in a fresh JVM {theirs[1]:.6f}"
+                )
+        if not np.isnan(theirs).all():
+            agreeing.append([agree(ours, theirs[0]), agree(ours, theirs[-1])])
+    first, second = np.sum(agreeing, axis=0)
+    print(f"Of {wanted} objectives, {first} agree within 1e-4, and {second} after reruns in a fresh JVM")
 
 
 if __name__ == "__main__":

@@ -21,24 +21,23 @@ def learn_rules(known: Iterable[tuple[Problem, Ints]], method: str, text: str, s
     The evidence is gathered once, under the given weights. The truth is the DAG's equivalence class, which is
     all that data can show: Causes is 0 in both directions of an undirected edge.
     """
-    programs, classes = [], []
+    runs, classes = [], []
     for problem, arcs in known:
-        programs.append(METHODS[method].last_inference(problem)[0].causal)
+        runs.append(METHODS[method].last_inference(problem)[0])
         classes.append(equivalence_class(problem.table.size, arcs).matrix())
 
     def distance(number: int, values: Floats) -> float:
-        wrong = (
-            round_graph(programs[number], values, *METHODS[method].THRESHOLDS)[0].matrix() != classes[number]
-        )
+        run, margin = runs[number], METHODS[method].THRESHOLDS[1]
+        wrong = round_graph(run.causal, values, run.thresholds, margin)[0].matrix() != classes[number]
         return np.count_nonzero(wrong | wrong.T) / 2
 
-    programs[-1].book.problem.progress("learning weights")
+    runs[0].causal.book.problem.progress("learning weights")
     examples = [
-        Example(causal.program, _truth(causal, cells))
-        for causal, cells in zip(programs, classes, strict=True)
+        Example(run.causal.program, _truth(run.causal, cells))
+        for run, cells in zip(runs, classes, strict=True)
     ]
     weights = perceptron(examples, steps, distance)
-    own = [rule for rule in programs[0].program.rules if rule.place.document == text]
+    own = [rule for rule in runs[0].causal.book.rules if rule.place.document == text]
     return rewrite(text, own, weights[: len(own)])
 
 

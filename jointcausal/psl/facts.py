@@ -38,6 +38,10 @@ class Predicate:
     unlisted_zero: bool = False
     integers: tuple[int, ...] = ()
 
+    @property
+    def zero_if_unlisted(self) -> bool:
+        return self.targets is None or self.unlisted_zero
+
 
 class Relation:
     """A predicate's listed atoms, in both orders if it is symmetric.
@@ -147,7 +151,7 @@ class Database:
 
     def _recode(self, distinct: pd.Index | ExtensionArray) -> np.ndarray:
         if id(distinct) not in self._recodings:
-            codes = [self.codes.setdefault(str(value), len(self.codes)) for value in distinct.tolist()]
+            codes = [self.codes.setdefault(_as_text(value), len(self.codes)) for value in distinct.tolist()]
             self._recodings[id(distinct)] = (
                 distinct,
                 np.array(codes, np.int32),
@@ -218,7 +222,14 @@ def truth_values(predicate: Predicate, frame: pd.DataFrame | None) -> np.ndarray
     return values
 
 
+def _as_text(constant: object) -> str:
+    """Whole numbers read alike in a column of floats and in one of integers."""
+    return str(int(constant) if isinstance(constant, float) and constant.is_integer() else constant)
+
+
 def _check_shape(predicate: Predicate) -> None:
+    if not isinstance(predicate, Predicate):
+        raise InputError(f"predicates must be a list of Predicate, and it holds a {type(predicate).__name__}")
     name, arity = predicate.name, predicate.arity
     if arity < 1 + predicate.symmetric:
         raise InputError(

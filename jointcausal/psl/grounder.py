@@ -32,13 +32,8 @@ def ground(
     """
     database = Database(predicates, rules)
     # Byte arrays grow in place, where joining a list of blocks would hold the program twice.
-    indptr, variable, coefficient, constant, grounding = (
-        bytearray(8),
-        bytearray(),
-        bytearray(),
-        bytearray(),
-        bytearray(),
-    )
+    indptr = bytearray(8)
+    variable, coefficient, constant, grounding = (bytearray() for _ in range(4))
     substitutions = []
     for query in _queries(rules, database):
         codes, count = bytearray(), 0
@@ -109,6 +104,8 @@ def _unlisted(query: Query, atom: Atom, bindings: Bindings) -> Iterator[np.ndarr
     ones = np.ones(bindings.count)
     given = Relation(list(bindings.columns.values()), ones, ones, len(query.database.constants))
     join = Join([Pattern(given, tuple(bindings.columns)), *map(query.domain, atom.summed)])
+    if join.work * _POTENTIAL_BYTES > MAX_BYTES:
+        raise TooLargeError(f"about {join.work:,.0f} unlisted atoms could fill a sum in {query.rule}.")
     for summands in join.batches():
         lacking = query.passes(atom, summands) & (query.rows(atom, summands) < 0)
         yield np.column_stack(query.arguments(atom.arguments, summands))[lacking]
@@ -163,24 +160,20 @@ def _batches(query: Query) -> Iterator[Batch]:
 
 
 def _blocks(query: Query, skip_missing: bool) -> Iterator[Block]:
+    needed = [  # head atoms that have no value unless they are listed
+        (position, atom)
+        for position, atom in enumerate(query.rule.terms)
+        if query.rule.logical and atom.sign > 0 and not query.database.predicate(atom).zero_if_unlisted
+    ]
     for batch in _batches(query):
-        for position, atom in enumerate(query.rule.terms):
-            predicate = query.database.predicate(atom)
-            if (
-                not query.rule.logical
-                or atom.sign < 0
-                or predicate.targets is None
-                or predicate.unlisted_zero
-            ):
-                continue
+        for position, atom in needed:
             if skip_missing:
-                batch = Batch(
-                    query, batch.bindings.take(np.flatnonzero(query.rows(atom, batch.bindings) >= 0))
-                )
+                listed = np.flatnonzero(query.rows(atom, batch.bindings) >= 0)
+                batch = Batch(query, batch.bindings.take(listed))
             elif (missing := batch.wanted(position)).count:
                 codes = [column[0] for column in query.arguments(atom.arguments, missing)]
+                spelt = query.database.spell(atom.predicate, codes)
                 raise atom.place.error(
-                    f"the rule needs {query.database.spell(predicate.name, codes)}, "
-                    "which is neither a target nor an observation"
+                    f"the rule needs {spelt}, which is neither a target nor an observation"
                 )
         yield from batch.blocks()

@@ -79,11 +79,12 @@ class Join:
     def batches(self) -> Iterator[Bindings]:
         return iter([self.sample]) if self.scale == 1 else self._run(Bindings({}, 1), 0)
 
-    def _fan_out(self, pattern: Pattern) -> int:
+    def _fan_out(self, pattern: Pattern) -> float:
+        """The rows that joining the sample would give, plus a typical group for when the sample runs dry."""
         if not self.steps:
             return len(pattern.relation)
         index, groups = pattern.probe(self.sample)
-        return int(index.sizes[groups].sum())
+        return index.sizes[groups].sum() + len(pattern.relation) / max(np.count_nonzero(index.sizes), 1)
 
     def _sample_with(self, pattern: Pattern) -> None:
         index, groups = pattern.probe(self.sample)
@@ -98,7 +99,7 @@ class Join:
         group = groups[owners]
         rows = index.order[index.starts[group] + index.sizes[group] - (ends[owners] - picks)]
         self.sample = pattern.extend(self.sample, owners, rows)
-        self.scale *= total / _SAMPLE
+        self.scale = min(self.scale * total / _SAMPLE, 1e15)  # finite, and far past any limit
 
     def _run(self, bindings: Bindings, step: int) -> Iterator[Bindings]:
         if step == len(self.steps):

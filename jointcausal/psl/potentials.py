@@ -43,9 +43,9 @@ class Batch:
             np.where(sizes[atom] > 0, scale, np.nan_to_num(np.sign(scale))) if atom.summed else scale
             for atom, scale in zip(rule.terms, scales, strict=True)
         ]
-        self.defined = np.isfinite(constant + sum(self.scales) + np.zeros(count))
-        if not self.defined.all():
-            constant, *self.scales = (np.where(self.defined, part, 0) for part in (constant, *self.scales))
+        defined = np.isfinite(constant + sum(self.scales) + np.zeros(count))
+        if not defined.all():
+            constant, *self.scales = (np.where(defined, part, 0) for part in (constant, *self.scales))
         self.constant = constant + np.zeros(count)
         self.rows = [None if atom.summed else query.rows(atom, bindings) for atom in rule.terms]
         self.owner, self.variable, self.coefficient = (

@@ -103,9 +103,8 @@ class Query:
         return total
 
     def counts_unlisted(self, atom: Atom) -> bool:
-        predicate = self.database.predicate(atom)
-        is_zero = predicate.targets is None or predicate.unlisted_zero
-        return is_zero and not self.rule.counted.isdisjoint(atom.summed)
+        counted = not self.rule.counted.isdisjoint(atom.summed)
+        return counted and self.database.predicate(atom).zero_if_unlisted
 
     def _is_numeric(self, comparison: Comparison) -> bool:
         terms = (

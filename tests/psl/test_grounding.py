@@ -37,6 +37,11 @@ def test_constants_stay_text():
     assert [psl.parse(text)[0].constants[0] for text in described] == odd
 
 
+def test_whole_numbers_match_across_dtypes():
+    floats = Predicate("Q", 1, pd.DataFrame(np.array([[7, 0.5]])))
+    assert texts("1: Q(A) -> !P(A)", floats, Predicate("P", 1, targets=rows([7]))) == ["1: Q('7') -> !P('7')"]
+
+
 def test_numbers_sort_as_text_unless_declared_integers():
     both = rows([10], [2])
     assert texts("1: P(A) & P(B) & A % B -> !P(A)", Predicate("P", 1, targets=both))[0].endswith("!P('10')")
