@@ -12,6 +12,7 @@ import warnings
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from peer_calls import Clock, andrey, ours
 from peer_sets import GROUPS, DataSet, read_sets
@@ -33,7 +34,7 @@ def compare(data: DataSet, frame: pd.DataFrame, matrix):
 def quickest(run, repeats: int):
     """The result of `run(clock)` and its least CPU seconds."""
     seconds = []
-    while len(seconds) < repeats and sum(seconds) < 3:
+    while len(seconds) < repeats and sum(seconds) < 1:
         result = run(clock := Clock())
         seconds.append(clock.seconds)
     return result, min(seconds)
@@ -44,7 +45,7 @@ def totals(sets: list[DataSet], call) -> tuple[int, float]:
     for data in sets:
         frame = data.frame()
         frame = frame.loc[:, frame.nunique() > 1]  # the peer refuses constant columns
-        matrix, taken = quickest(partial(call, frame, data.kind, 0.01), 3)
+        matrix, taken = quickest(partial(call, frame, data.kind, 0.01), 5)
         errors, seconds = errors + compare(data, frame, matrix).shd, seconds + taken
     return errors, seconds
 
@@ -58,9 +59,10 @@ def against_peer(sets: list[DataSet]) -> None:
     print("group      pc-stable: SHD, seconds   andrey-core PC: SHD, seconds   ratio")
     for group in GROUPS[:3]:
         chosen = [data for data in sets if data.group == group and data.name != DENSE]
-        mine, theirs = totals(chosen, partial(ours, "pc-stable")), totals(chosen, partial(andrey, "pc"))
+        calls = partial(ours, "pc-stable"), partial(andrey, "pc")
+        mine, theirs = np.sum([[totals([data], call) for call in calls] for data in chosen], axis=0)
         print(
-            f"{group:<10} {mine[0]:>14} {mine[1]:>8.3f} {theirs[0]:>21} {theirs[1]:>8.3f} "
+            f"{group:<10} {mine[0]:>14.0f} {mine[1]:>8.3f} {theirs[0]:>21.0f} {theirs[1]:>8.3f} "
             f"{theirs[1] / mine[1]:>7.1f}"
         )
 

@@ -119,16 +119,16 @@ def _colliders(log: Log, found: Separations, alpha: float) -> tuple[Ints, Floats
 def _describe_pairs(problem: Problem, graph: Pdag, log: Log) -> tuple[pd.DataFrame, Ints]:
     """The `pairs` frame for the edges and the nearest of the other tested pairs, and their weakest tests."""
     size, (tested, weakest) = graph.size, weakest_tests(graph.size, log)
-    nearest, most = np.arange(len(weakest)), _MOST_PAIRS + len(graph.edges)
-    if len(nearest) > most:
-        nearest = np.argsort(log.log_p[weakest], kind="stable")[:most]
-    pairs = distinct_pairs(size, graph.edges, tested[nearest])
-    a, b = pairs.T
+    if len(weakest) > (most := _MOST_PAIRS + len(graph.edges)):
+        nearest = np.sort(np.argsort(log.log_p[weakest], kind="stable")[:most])
+        tested, weakest = tested[nearest], weakest[nearest]
+    pairs = distinct_pairs(size, graph.edges, tested)
+    a, b = pairs.T.copy()
     confidence = np.ones(len(pairs))
-    at = np.searchsorted(a * size + b, tested[nearest] @ [size, 1])
-    confidence[at] -= chance_of_independence(log.log_p[weakest[nearest]], problem.alpha)
+    at = np.searchsorted(a * size + b, tested[:, 0] * size + tested[:, 1])
+    confidence[at] -= chance_of_independence(log.log_p[weakest], problem.alpha)
     forbidden = problem.constraints.forbidden
     confidence[forbidden[a, b] & forbidden[b, a]] = 0
     confidence[adjacency(size, problem.constraints.required)[a, b]] = 1
     frame = {"a": a, "b": b, "confidence": confidence, "forward": np.nan, "backward": np.nan, "gain": np.nan}
-    return pd.DataFrame(frame, copy=False), weakest[nearest]
+    return pd.DataFrame(frame, copy=False), weakest

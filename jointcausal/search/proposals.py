@@ -21,8 +21,9 @@ class Lists(NamedTuple):
     members: Ints
 
     @classmethod
-    def of(cls, count: int, owners: Ints, members: Ints, rank: Floats | None = None) -> "Lists":
-        order = np.argsort(owners, kind="stable") if rank is None else np.lexsort((rank, owners))
+    def of(cls, count: int, owners: Ints, members: Ints) -> "Lists":
+        """Each list keeps the order of its members."""
+        order = np.argsort(owners.astype(np.min_scalar_type(count)), kind="stable")  # a radix sort, if narrow
         return cls(np.searchsorted(owners[order], np.arange(count + 1)), members[order])
 
     @classmethod
@@ -39,7 +40,8 @@ class Lists(NamedTuple):
 
 def neighbours(size: int, edges: Ints, rank: Floats | None = None) -> Lists:
     """The neighbours of each variable, by increasing `rank` of the edge."""
-    return Lists.of(size, edges.ravel(), edges[:, ::-1].ravel(), None if rank is None else rank.repeat(2))
+    edges = edges if rank is None else edges.take(np.argsort(rank, kind="stable"), axis=0)
+    return Lists.of(size, edges.ravel(), edges[:, ::-1].ravel())
 
 
 class Proposer(NamedTuple):

@@ -144,5 +144,5 @@ def _connected_neighbours(
     if len(z) > most:
         return Lists.empty()
     log_p = test.run(np.column_stack([z, y[owners], x[owners]])).log_p
-    dependent = log_p <= math.log(alpha)
-    return Lists.of(2 * len(pairs), ends[owners[dependent]], z[dependent], log_p[dependent])
+    dependent = np.argsort(log_p, kind="stable")[: np.count_nonzero(log_p <= math.log(alpha))]
+    return Lists.of(2 * len(pairs), ends[owners[dependent]], z[dependent])

@@ -14,7 +14,7 @@ def weakest_tests(size: int, log: Log) -> tuple[Ints, Ints]:
     order = np.argsort(keys, kind="stable")
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     weakest = order[weakest_of_runs(log.log_p[order], np.diff(starts, append=len(keys)))]
-    return log.queries[weakest, :2].astype(np.int64), weakest
+    return log.queries.take(weakest, axis=0)[:, :2].astype(np.int64), weakest
 
 
 def tests_frame(log: Log, *positions: Ints) -> pd.DataFrame:
@@ -22,20 +22,19 @@ def tests_frame(log: Log, *positions: Ints) -> pd.DataFrame:
     wanted = np.zeros(len(log.queries) + 1, np.bool_)
     wanted[np.concatenate(positions)] = True
     log = log.take(wanted[:-1])
-    given = np.empty(len(log.queries), object)
-    sizes = (log.queries[:, 2:] >= 0).sum(axis=1)
+    given, sizes = np.empty(len(log.queries), object), np.zeros(len(log.queries), np.int8)
     given.fill(())
-    for size in range(1, log.queries.shape[1] - 1):
+    for members in log.queries.T[2:]:
+        sizes += members >= 0
+    for size in range(1, int(sizes.max(initial=0)) + 1):
         at = np.flatnonzero(sizes == size)
         members = np.sort(log.queries[at, 2 : 2 + size], axis=1)
         given[at] = np.fromiter(zip(*members.T.tolist(), strict=True), object, len(at))
-    a, b = log.queries[:, :2].T.astype(np.int64)
-    return pd.DataFrame(
-        {
-            "a": a,
-            "b": b,
-            "given": pd.Series(given, dtype=object),
-            "p_value": log.p_value,
-            "rows": log.rows.astype(np.int64),
-        }
-    )
+    columns = {
+        "a": log.queries[:, 0].astype(np.int64),
+        "b": log.queries[:, 1].astype(np.int64),
+        "given": pd.Series(given, dtype=object, copy=False),
+        "p_value": log.p_value,
+        "rows": log.rows.astype(np.int64),
+    }
+    return pd.DataFrame(columns, copy=False)
