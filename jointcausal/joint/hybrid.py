@@ -2,38 +2,34 @@
 
 import math
 import warnings
-from collections.abc import Mapping
-from dataclasses import replace
-from itertools import compress
 from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from jointcausal.arrays import Bools, Ints
+from jointcausal.arrays import Ints
 from jointcausal.errors import ConvergenceWarning, InputError
-from jointcausal.joint.consensus import reach_consensus
 from jointcausal.joint.directions import Directions
 from jointcausal.joint.inference import choice
-from jointcausal.joint.program import Atoms, CausalProgram, candidates, ground_rules
-from jointcausal.joint.rounding import repair
-from jointcausal.joint.rulebook import Rulebook, read_rules
+from jointcausal.joint.program import CausalProgram
+from jointcausal.joint.reasoner import Reasoner
+from jointcausal.joint.rulebook import read_rules
 from jointcausal.joint.screening import Screening
-from jointcausal.joint.steering import VIOLATED, pulls_at, steering
+from jointcausal.joint.steering import pulls_at
 from jointcausal.problem import Findings, Problem
-from jointcausal.psl import SOLVERS, solve
-from jointcausal.search.completion import complete, thinned
+from jointcausal.psl import SOLVERS
+from jointcausal.search.completion import Part, complete, thinned
 from jointcausal.search.ordering import OrderingSearch, Posterior, sample
 from jointcausal.search.ordering.posterior import choose_safest
 from jointcausal.search.ordering.prior import EdgePrior
+from jointcausal.search.ordering.sharpen import sharpen
 from jointcausal.stats.scores import Scorer, new_scorer
 from jointcausal.table import Table
 
 _STAGES, _ROUNDS = 8, 3  # the candidates widen before each stage of so many rounds
 _PATIENCE = 2  # stages without progress
 _SAMPLING_ROUNDS = 2
-_SHARPENINGS = 2
-_FAINT = 0.5  # nats
+_PROGRESS = 0.5  # nats
 _ALL_PAIRS = 150  # up to this many variables, every pair's gain is kept for explanations
 
 
@@ -45,36 +41,33 @@ def joint(problem: Problem) -> Findings:
         problem.progress("filling gaps")
         table = complete(table, problem.seed, problem.threads, problem.interventions, problem.deadline)
     scorer = new_scorer(table, problem.interventions)
+    # Counts and logistic regressions take time by the row, so on a long table they use a part of it at first.
+    part = thinned(table, problem.interventions) if table.levels.any() else Part(table, problem.interventions)
     problem.progress("screening pairs")
-    screening = Screening(problem, table, scorer)
-    search = _start(problem, table, scorer, screening.seeds)
+    screening = Screening(problem, part, scorer)
+    reasoner = Reasoner(book, screening, solver)
 
-    idle = 0
-    for stage in range(math.ceil(_STAGES * effort)):
-        if search.crew.late or idle >= _PATIENCE * effort:
-            break
-        problem.progress(f"searching, stage {stage + 1}")
-        search.widen()
-        if any(book.by_user):
-            _apply_rules(_binding(book), search, screening, solver, widen=True)
-        idle = idle + 1 if search.improve(_ROUNDS) < _FAINT else 0
+    search = _new_search(problem, problem.table, scorer)
+    if scorer.counted and part.table is not table:
+        pilot = _new_search(problem, part.table, new_scorer(*part))
+        pilot.settle(screening.seeds)
+        _explore(problem, pilot, reasoner, effort, around=True)
+        search.adopt(pilot.dag)
+        _explore(problem, search, reasoner, effort, around=False)
+    else:
+        search.settle(screening.seeds)
+        _explore(problem, search, reasoner, effort, around=True)
     if table.levels.any() and not scorer.counted:
         problem.progress("fitting logistic models")
-        _sharpen(problem, table, search)
+        sharpen(search, *part, problem.constraints.required)
     problem.progress("weighing the rules")
-    causal, coupled, rounds = _apply_rules(book, search, screening, solver, widen=False)
-    search.improve(1)
-    # Faint rules on triples mostly repeat the likelihood. They would triple the time of what follows.
-    binding = np.array([rule in _binding(book).rules for rule in book.rules])[causal.program.rule]
-    search.steer(steering(causal, search.dag, binding | ~coupled).rules)
-    search.improve(_ROUNDS - 1)
-    _meet_hard_rules(causal, search)
+    causal = reasoner.conclude(search)
 
     problem.progress("sampling graphs")
     directions = Directions(causal, search.dag)
     posterior = sample(search, directions, math.ceil(_SAMPLING_ROUNDS * effort))
     choose_safest(search, posterior, directions)
-    return _findings(causal, search, screening, posterior, rounds)
+    return _findings(causal, search, screening, posterior, reasoner.rounds)
 
 
 def _effort(problem: Problem) -> float:
@@ -84,86 +77,23 @@ def _effort(problem: Problem) -> float:
     return float(effort)
 
 
-def _binding(book: Rulebook) -> Rulebook:
-    """Without those of the method's own rules that are faint."""
-    kept = [
-        by_user or rule.hard or rule.weight >= _FAINT
-        for rule, by_user in zip(book.rules, book.by_user, strict=True)
-    ]
-    return replace(book, rules=tuple(compress(book.rules, kept)), by_user=tuple(compress(book.by_user, kept)))
+def _new_search(problem: Problem, table: Table, scorer: Scorer) -> OrderingSearch:
+    prior = EdgePrior(table, scorer)
+    return OrderingSearch(scorer, prior, problem.constraints, problem.seed, problem.threads, problem.deadline)
 
 
-def _start(problem: Problem, table: Table, scorer: Scorer, seeds: Ints) -> OrderingSearch:
-    """A search with a first DAG. Counting takes time by the row, so on a long table part of it gives that."""
-
-    def new_search(given: Table, scorer: Scorer) -> OrderingSearch:
-        prior = EdgePrior(given, scorer)
-        return OrderingSearch(
-            scorer, prior, problem.constraints, problem.seed, problem.threads, problem.deadline
-        )
-
-    search = new_search(problem.table, scorer)
-    part, masks = thinned(table, problem.interventions) if scorer.counted else (table, {})
-    if part is table:
-        search.settle(seeds)
-        return search
-    pilot = new_search(part, new_scorer(part, masks))
-    pilot.settle(seeds)
-    for _ in range(_STAGES):
-        pilot.widen()
-        pilot.improve(_ROUNDS)
-    search.adopt(pilot.dag)
-    return search
-
-
-def _sharpen(problem: Problem, table: Table, search: OrderingSearch) -> None:
-    from jointcausal.search.ordering.sharpen import Sharpener
-
-    part, masks = thinned(table, problem.interventions)
-    sharpener = Sharpener(
-        search, part, {at: ~mask for at, mask in masks.items()}, problem.constraints.required
-    )
-    for _ in range(_SHARPENINGS):
-        sharpener.sharpen()
-        search.improve(_ROUNDS)
-    sharpener.sharpen()
-
-
-def _apply_rules(
-    book: Rulebook, search: OrderingSearch, screening: Screening, solver: str, widen: bool
-) -> tuple[CausalProgram, Bools, int]:
-    """Ground the rules on the present candidates, steer the search by them, and run consensus ADMM."""
-    causal = _ground(book, search, screening)
-    steer = steering(causal, search.dag)
-    search.steer(steer.rules)
-    if widen:
-        search.widen(around=False)
-        causal = _ground(book, search, screening)
-        steer = steering(causal, search.dag)
-        search.steer(steer.rules)
-    return causal, steer.coupled, reach_consensus(search, causal, steer, solver)
-
-
-def _ground(book: Rulebook, search: OrderingSearch, screening: Screening) -> CausalProgram:
-    pairs = candidates(book, search.pairs)
-    facts: Mapping[str, Atoms] = {}
-    if any(map(book.uses, ("Independent", "Separated", "InSepSet"))):
-        facts = screening.facts(pairs, search.dag)
-    return ground_rules(book, pairs, facts)
-
-
-def _meet_hard_rules(causal: CausalProgram, search: OrderingSearch) -> None:
-    """Leave the search at a DAG that meets them all, or say which cannot be met."""
-    for last in (False, False, True):
-        hard, state = causal.program.subset(causal.program.hard), causal.assignment(search.dag)
-        broken = np.flatnonzero(hard.distances(state) > VIOLATED)
-        if not len(broken):
+def _explore(
+    problem: Problem, search: OrderingSearch, reasoner: Reasoner, effort: float, around: bool
+) -> None:
+    """Widen the candidates and search them, in turns, until that stops paying."""
+    idle = 0
+    for stage in range(math.ceil(_STAGES * effort)):
+        if search.crew.late or idle >= _PATIENCE * effort:
             break
-        if last:
-            raise InputError(f"No graph was found that meets the hard rule {hard.describe(broken[:1])[0]}")
-        solve(hard, warn=False, tolerance=1e-3)  # refuses rules that contradict each other
-        search.adopt(repair(causal, hard, search.dag, state))
-        search.improve(_ROUNDS)
+        problem.progress(f"searching, stage {stage + 1}")
+        search.widen(around)
+        reasoner.guide(search)
+        idle = idle + 1 if search.improve(_ROUNDS) < _PROGRESS else 0
 
 
 def _findings(

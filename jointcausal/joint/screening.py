@@ -9,7 +9,7 @@ from jointcausal.arrays import Ints
 from jointcausal.joint.evidence import Evidence
 from jointcausal.joint.program import Atoms
 from jointcausal.problem import Problem
-from jointcausal.search.completion import thinned
+from jointcausal.search.completion import Part, thinned
 from jointcausal.search.constraint import DOUBT
 from jointcausal.search.mgm import screen
 from jointcausal.search.skeleton import distinct_pairs, search_skeleton
@@ -26,12 +26,14 @@ _FEWEST_ROWS = 20
 
 
 class Screening:
-    """`filled` is the problem's table without gaps. The tests read the table as given."""
+    """`part` is the problem's table with its gaps filled, or some rows of that. The tests read no filled cell."""
 
-    def __init__(self, problem: Problem, filled: Table, scorer: Scorer) -> None:
-        self.size = filled.size
-        moral = _moral_graph(problem, filled, scorer)
-        table = _observational(problem)
+    def __init__(self, problem: Problem, part: Part, scorer: Scorer) -> None:
+        self.size = part.table.size
+        moral = _moral_graph(problem, part, scorer)
+        table = _observational(
+            thinned(problem.table, problem.interventions) if problem.table.has_gaps else part
+        )
         self._test = independence_test(table, problem.test, problem.threads)
         depth = _DEPTH if problem.max_depth is None else problem.max_depth
         skeleton = search_skeleton(
@@ -71,18 +73,18 @@ class Screening:
         return {"test": self._test.name, "tests": self._test.count, "moral_edges": len(self._moral)}
 
 
-def _moral_graph(problem: Problem, filled: Table, scorer: Scorer) -> Ints:
+def _moral_graph(problem: Problem, part: Part, scorer: Scorer) -> Ints:
     if problem.moral_graph is not None:
         return problem.moral_graph
     if scorer.counted:
-        return screen(moments(thinned(filled, {})[0]))
+        return screen(moments(part.table))
     return screen(Moments(scorer.covariances[0], scorer.start, scorer.rows[0]))
 
 
-def _observational(problem: Problem) -> Table:
-    """The rows for the tests: those in which nothing was set, if there are enough, and not needlessly many."""
-    table = problem.table
-    untouched = ~np.any([np.zeros(table.rows, np.bool_), *problem.interventions.values()], axis=0)
+def _observational(part: Part) -> Table:
+    """The rows in which nothing was set, if there are enough."""
+    table = part.table
+    untouched = ~np.any([np.zeros(table.rows, np.bool_), *part.interventions.values()], axis=0)
     if _FEWEST_ROWS <= untouched.sum() < table.rows:
-        table = replace(table, values=table.values.compress(untouched, axis=1))
-    return thinned(table, {})[0] if table.levels.all() or table.has_gaps else table
+        return replace(table, values=table.values.compress(untouched, axis=1))
+    return table

@@ -7,10 +7,11 @@ draws are as noisy as real values, so columns that the network leaves apart show
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from jointcausal.arrays import Bools, Ints
+from jointcausal.arrays import Bools
 from jointcausal.knowledge import Constraints
 from jointcausal.search.ordering import OrderingSearch
 from jointcausal.search.ordering.prior import EdgePrior
@@ -24,6 +25,11 @@ _FEW_GAPS = 0.002
 _NO_ARCS = np.zeros((0, 2), np.int64)
 
 
+class Part(NamedTuple):
+    table: Table
+    interventions: Mapping[int, Bools]
+
+
 def complete(
     table: Table,
     seed: int = 0,
@@ -34,7 +40,7 @@ def complete(
     """The table with a draw in each gap."""
     interventions, seeds = interventions or {}, np.random.default_rng(seed)
     part, masks = thinned(table, interventions)
-    order, filled, dag = canon(part, masks.values()), _start(part), _NO_ARCS
+    order, filled, dag = canon(part, masks.values()), np.nan_to_num(part.values), _NO_ARCS
     share = np.isnan(part.values).mean(axis=1).max()
     network = fit_network(part, filled, dag, masks)
     redraw(part, filled, network, order, masks, seeds.integers(1 << 62))
@@ -50,7 +56,7 @@ def complete(
         if search.crew.late:
             break
     if part is not table:
-        filled = _start(table)
+        filled = np.nan_to_num(table.values)
         redraw(
             table,
             filled,
@@ -62,15 +68,10 @@ def complete(
     return replace(table, values=filled)
 
 
-def thinned(table: Table, interventions: Mapping[int, Bools]) -> tuple[Table, Mapping[int, Bools]]:
-    """The table and its masks, on no more than `ENOUGH_ROWS`, which do not depend on the order of the rows."""
+def thinned(table: Table, interventions: Mapping[int, Bools]) -> Part:
+    """No more than `ENOUGH_ROWS`, which do not depend on the order of the rows."""
     if table.rows <= ENOUGH_ROWS:
-        return table, interventions
-    rows: Ints = np.sort(canon(table, interventions.values()).rows[:ENOUGH_ROWS])
-    return replace(table, values=table.values.take(rows, axis=1)), {
-        at: mask[rows] for at, mask in interventions.items()
-    }
-
-
-def _start(table: Table) -> np.ndarray:
-    return np.nan_to_num(table.values)
+        return Part(table, interventions)
+    rows = np.sort(canon(table, interventions.values()).rows[:ENOUGH_ROWS])
+    masks = {variable: mask[rows] for variable, mask in interventions.items()}
+    return Part(replace(table, values=table.values.take(rows, axis=1)), masks)

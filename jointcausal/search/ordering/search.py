@@ -15,7 +15,7 @@ from jointcausal.search.ordering.objective import NO_RULES, Rules, arrange
 from jointcausal.search.ordering.prior import EdgePrior
 from jointcausal.search.ordering.recombine import recombine
 from jointcausal.search.ordering.state import Chain, Context, Objective, Workspace, as_sets, members
-from jointcausal.stats.scores import Scorer
+from jointcausal.stats.scores import ENOUGH_ROWS, Scorer
 
 LANES = 4  # runs a round, however many threads there are
 _SWEEPS, _COOLING = 4, (0.3, 0.05)
@@ -94,7 +94,9 @@ class OrderingSearch:
     def improve(self, rounds: int) -> float:
         """Returns the nats gained."""
         before = self.best.total()
-        hottest = math.log(max(self.scorer.rows[0] / 100, 8))
+        rows = self.scorer.rows[0]
+        # The scores of a long discrete table are too dear for roaming, and follow a search on a part of it.
+        hottest = math.log(8 if self.scorer.counted and rows > ENOUGH_ROWS else max(rows / 100, 8))
         for _ in range(rounds):
             if self.crew.late:
                 break

@@ -6,6 +6,7 @@ fault but is a thousand times slower, so it is fitted near the best DAG only, an
 to each arc goes into the arc's cost.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from jointcausal.table.model import Table
 
 _RIDGE, _TOLERANCE = 1e-3, 0.05
 _MOST_PARAMETERS = 150
+_TURNS, _ROUNDS = 2, 2
 _MOST_FITS = 6  # of parents to add
 _NEAR, _SURE = 5.0, 15.0  # nats below which an arc is no contender, and above which it is in no doubt
 
@@ -30,15 +32,25 @@ class _Fit(NamedTuple):
     score: float
 
 
-class Sharpener:
-    """`table` has no gaps, and may be part of the rows; `kept` gives those for variables that were set in some."""
+def sharpen(search: OrderingSearch, table: Table, interventions: Mapping[int, Bools], required: Ints) -> None:
+    """Correct the search's costs and let it go on, in turns. `table` has no gaps, and may be part of the rows."""
+    sharpener = _Sharpener(search, table, interventions, required)
+    for _ in range(_TURNS):
+        sharpener.correct()
+        search.improve(_ROUNDS)
+    sharpener.correct()
 
-    def __init__(self, search: OrderingSearch, table: Table, kept: dict[int, Bools], required: Ints) -> None:
-        self.search, self.table, self.kept, self.required = search, table, kept, required
+
+class _Sharpener:
+    def __init__(
+        self, search: OrderingSearch, table: Table, interventions: Mapping[int, Bools], required: Ints
+    ) -> None:
+        self.search, self.table, self.required = search, table, required
+        self.kept = {variable: ~mask for variable, mask in interventions.items()}
         self.design = np.vstack([embed(table), np.ones(table.rows)])
         self._done: dict[int, list[int]] = {}
 
-    def sharpen(self) -> None:
+    def correct(self) -> None:
         """Drop the parents that logistic regression has no use for, and correct the costs around what is left."""
         search, dag = self.search, self.search.dag
         children: list[list[int]] = [[] for _ in range(search.size)]
@@ -107,7 +119,7 @@ class Sharpener:
 class _Family:
     """Regressions of one discrete variable, scored as the search scores."""
 
-    def __init__(self, sharpener: Sharpener, child: int) -> None:
+    def __init__(self, sharpener: _Sharpener, child: int) -> None:
         table, scorer, rows = sharpener.table, sharpener.search.scorer, sharpener.kept.get(child)
         self.design = sharpener.design if rows is None else sharpener.design.compress(rows, axis=1)
         self.response = table.values[child, slice(None) if rows is None else rows].astype(np.int64)
