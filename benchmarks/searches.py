@@ -40,12 +40,12 @@ def quickest(run, repeats: int):
     return result, min(seconds)
 
 
-def totals(sets: list[DataSet], call) -> tuple[int, float]:
+def totals(sets: list[DataSet], call, repeats: int = 2) -> tuple[int, float]:
     errors = seconds = 0
     for data in sets:
         frame = data.frame()
         frame = frame.loc[:, frame.nunique() > 1]  # the peer refuses constant columns
-        matrix, taken = quickest(partial(call, frame, data.kind, 0.01), 5)
+        matrix, taken = quickest(partial(call, frame, data.kind, 0.01), repeats)
         errors, seconds = errors + compare(data, frame, matrix).shd, seconds + taken
     return errors, seconds
 
@@ -60,7 +60,7 @@ def against_peer(sets: list[DataSet]) -> None:
     for group in GROUPS[:3]:
         chosen = [data for data in sets if data.group == group and data.name != DENSE]
         calls = partial(ours, "pc-stable"), partial(andrey, "pc")
-        mine, theirs = np.sum([[totals([data], call) for call in calls] for data in chosen], axis=0)
+        mine, theirs = np.sum([[totals([data], call, 5) for call in calls] for data in chosen], axis=0)
         print(
             f"{group:<10} {mine[0]:>14.0f} {mine[1]:>8.3f} {theirs[0]:>21.0f} {theirs[1]:>8.3f} "
             f"{theirs[1] / mine[1]:>7.1f}"
