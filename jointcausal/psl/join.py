@@ -84,7 +84,7 @@ class Join:
         if not self.steps:
             return len(pattern.relation)
         index, groups = pattern.probe(self.sample)
-        return index.sizes[groups].sum() + len(pattern.relation) / max(np.count_nonzero(index.sizes), 1)
+        return index.sizes[groups].sum() + len(pattern.relation) / max(int(np.count_nonzero(index.sizes)), 1)
 
     def _sample_with(self, pattern: Pattern) -> None:
         index, groups = pattern.probe(self.sample)
