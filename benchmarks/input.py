@@ -60,12 +60,8 @@ def shapes(method="joint"):
             scores = frame.assign(**numbers.rank().apply(lambda rank: stats.norm.ppf((rank - 0.5) / ROWS)))
             raw = dict.fromkeys(numbers, "raw")
             runs = {"raw": (frame, raw), "normal scores": (scores, raw), "default": (frame, None)}
-            results = {
-                how: jc.discover(data, method, types=types, n_jobs=1) for how, (data, types) in runs.items()
-            }
-            found.append(
-                {"columns": name} | {how: jc.graph.shd(r.matrix(), dag) for how, r in results.items()}
-            )
+            results = {how: jc.discover(data, method, types=types, n_jobs=1) for how, (data, types) in runs.items()}
+            found.append({"columns": name} | {how: jc.graph.shd(r.matrix(), dag) for how, r in results.items()})
     print(pd.DataFrame(found).groupby("columns", sort=False).sum().to_string())
 
 

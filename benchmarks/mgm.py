@@ -37,9 +37,7 @@ def tetrads(frame, penalty: float) -> tuple[set[frozenset], float]:
         for number in 1, 2, 3:
             parameters.set(f"mgmParam{number}", jpype.JObject(penalty, jpype.JClass("java.lang.Double")))
         with (clock := Clock()):
-            graph = jpype.JClass("edu.cmu.tetrad.algcomparison.algorithm.mixed.Mgm")().search(
-                table, parameters
-            )
+            graph = jpype.JClass("edu.cmu.tetrad.algcomparison.algorithm.mixed.Mgm")().search(table, parameters)
     return pairs((str(edge.getNode1()), str(edge.getNode2())) for edge in graph.getEdges()), clock.seconds
 
 

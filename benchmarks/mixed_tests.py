@@ -56,9 +56,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
         cells = {
-            (rows, name): measure(rows, name)
-            for rows in (100, 500, 5000)
-            for name in ("covariance", "regression")
+            (rows, name): measure(rows, name) for rows in (100, 500, 5000) for name in ("covariance", "regression")
         }
     print(pd.DataFrame(cells).T.round(3).to_string())
 

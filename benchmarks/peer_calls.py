@@ -102,9 +102,7 @@ def pgmpy(frame, kind, setting, clock):
     learner = PC(variant="stable", significance_level=setting, n_jobs=1, show_progress=False)
     with clock:
         learner.fit(frame)
-    return learner.adjacency_matrix_.reindex(
-        index=frame.columns, columns=frame.columns, fill_value=0
-    ).to_numpy()
+    return learner.adjacency_matrix_.reindex(index=frame.columns, columns=frame.columns, fill_value=0).to_numpy()
 
 
 def tetrad_table(frame):
@@ -141,9 +139,7 @@ def tetrad(algorithm, frame, kind, setting, clock):
                 else search.score.SemBicScore(table, True)
             )
             score.setPenaltyDiscount(setting)
-        graph = (
-            search.Fges(score) if algorithm == "FGES" else search.PermutationSearch(search.Boss(score))
-        ).search()
+        graph = (search.Fges(score) if algorithm == "FGES" else search.PermutationSearch(search.Boss(score))).search()
     matrix = pd.DataFrame(0, frame.columns, frame.columns)
     for edge in graph.getEdges():
         a, b = str(edge.getNode1().getName()), str(edge.getNode2().getName())
@@ -178,10 +174,7 @@ _PURE = {"discrete": _ALPHAS, "Gaussian": _ALPHAS}
 
 CONTENDERS = [
     Contender(US, "joint", partial(ours, "joint"), "", _all(None), 0),
-    *(
-        Contender(US, name, partial(ours, name), "", _all(None), 1)
-        for name in ("fges", "cn-psl", "pc-stable")
-    ),
+    *(Contender(US, name, partial(ours, name), "", _all(None), 1) for name in ("fges", "cn-psl", "pc-stable")),
     Contender("andrey-core", "GES", partial(andrey, "ges"), "penalty", _ANDREY, 0),
     Contender("andrey-core", "PC", partial(andrey, "pc"), "alpha", _all(*_ALPHAS), 1),
     Contender("andrey-core", "BOSS", partial(andrey, "boss"), "penalty", _ANDREY, 3),

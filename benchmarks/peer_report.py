@@ -37,9 +37,7 @@ def _totals(runs: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
     """Each algorithm's best setting in one group, and the default method on the sets that it finished."""
     done = runs[runs.status == "ok"].join(ours[["shd", "seconds"]].add_prefix("our_"), on="set")
     settings = done.groupby(["tool", "algorithm", "setting"])
-    totals = settings[["shd", "seconds", "our_shd", "our_seconds"]].agg(
-        lambda values: values.sum(skipna=False)
-    )
+    totals = settings[["shd", "seconds", "our_shd", "our_seconds"]].agg(lambda values: values.sum(skipna=False))
     totals = totals.assign(finished=settings.size(), sets=runs.set.nunique()).reset_index()
     totals = totals.sort_values(["finished", "shd"], ascending=[False, True])
     # A setting that was cut short cannot have been chosen, so it does not count as tried.
@@ -141,9 +139,7 @@ def _plot(totals: dict[str, pd.DataFrame], path: Path) -> None:
         for axis in axes.xaxis, axes.yaxis:
             axis.set_major_formatter("{x:g}")
             axis.set_minor_formatter(NullFormatter())
-    handles = [
-        Line2D([], [], marker=shapes[entry], color=colours[entry[0]], linestyle="") for entry in entries
-    ]
+    handles = [Line2D([], [], marker=shapes[entry], color=colours[entry[0]], linestyle="") for entry in entries]
     title = "hollow: some sets only"
     figure.legend(handles, map(" ".join, entries), loc="outside right center", title=title, frameon=False)
     figure.savefig(path, metadata={"Date": None})

@@ -60,9 +60,7 @@ def write_sets(folder: Path, seed: int, groups: list[str], networks: Path | None
 
     def save(name: str, frame: pd.DataFrame, dag: nx.DiGraph) -> None:
         frame.sample(frac=1, axis=1, random_state=own_seed(name)).to_csv(folder / f"{name}.csv", index=False)
-        pd.DataFrame(list(dag.edges), columns=["cause", "effect"]).to_csv(
-            folder / f"{name}.truth.csv", index=False
-        )
+        pd.DataFrame(list(dag.edges), columns=["cause", "effect"]).to_csv(folder / f"{name}.truth.csv", index=False)
 
     samplers = {"gauss": simulate.linear_gaussian, "mixed": simulate.lee_hastie}
     for prefix, group, shapes in ("gauss", "Gaussian", GAUSSIAN), ("mixed", "mixed", MIXED):
@@ -76,9 +74,7 @@ def write_sets(folder: Path, seed: int, groups: list[str], networks: Path | None
     warnings.simplefilter("ignore", FutureWarning)
     for stem, model in _networks(networks, groups):
         large = len(model) > _LARGE
-        for rows in (
-            ([5000] if large else [500, 5000]) if ("large" if large else "discrete") in groups else []
-        ):
+        for rows in ([5000] if large else [500, 5000]) if ("large" if large else "discrete") in groups else []:
             frame = model.simulate(rows, seed=own_seed(f"{stem}_{rows}"), show_progress=False)
             codes = {name: frame[name].astype("category").cat.codes for name in sorted(frame)}
             save(f"{stem}_{rows}", pd.DataFrame(codes), model)

@@ -139,9 +139,7 @@ def execute(runs: list[Run], workers: int, limit: float, deadline: float) -> pd.
                 outcome = {"status": "not run"} if skipped else worker.ask(run, limit)
                 if outcome["status"] == "timeout":
                     too_slow.append(run)
-                knob = (
-                    "prior" if (contender.knob, run.data.kind) == ("penalty", "discrete") else contender.knob
-                )
+                knob = "prior" if (contender.knob, run.data.kind) == ("penalty", "discrete") else contender.knob
                 setting = "default" if run.setting is None else f"{knob} {run.setting}"
                 names = {"tool": contender.tool, "algorithm": contender.algorithm, "setting": setting}
                 rows.append({"group": run.data.group, "set": run.data.name, **names, **outcome})
@@ -161,9 +159,7 @@ def execute(runs: list[Run], workers: int, limit: float, deadline: float) -> pd.
 
 
 def arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("--out", type=Path, required=True, help="folder for runs.csv, tables.md and accuracy-time.svg")
     add("--seed", type=int, default=1, help="of the simulated sets")

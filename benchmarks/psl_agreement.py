@@ -62,9 +62,7 @@ def main(wanted: int) -> None:
             if not agree(ours, theirs[0]):  # earlier programs in the same JVM can sway it
                 with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
                     theirs.append(fresh.submit(reference_objective, config, made).result())
-                print(
-                    f"seed {seed}: ours {ours:.6f}, reference {theirs[0]:.6f}, in a fresh JVM {theirs[1]:.6f}"
-                )
+                print(f"seed {seed}: ours {ours:.6f}, reference {theirs[0]:.6f}, in a fresh JVM {theirs[1]:.6f}")
         if not np.isnan(theirs).all():
             agreeing.append([agree(ours, theirs[0]), agree(ours, theirs[-1])])
     first, second = np.sum(agreeing, axis=0)

@@ -87,7 +87,5 @@ def write(program: Program, folder: Path, options: dict[str, object] | None = No
                 rows.to_csv(folder / f"{predicate.name}_{role}.txt", sep="\t", header=False, index=False)
                 entry[role] = [f"{predicate.name}_{role}.txt"]
     path = folder / "config.json"
-    path.write_text(
-        json.dumps({"rules": rules.strip().split("\n"), "predicates": declared, "options": options or {}})
-    )
+    path.write_text(json.dumps({"rules": rules.strip().split("\n"), "predicates": declared, "options": options or {}}))
     return path

@@ -79,9 +79,7 @@ def beside_reference(program: Program, steps: list[float], folder: Path) -> None
             "runtime.inference.output.results.dir": os.fspath(folder / "theirs"),
         }
         cost = run(["java", "-jar", os.fspath(jar), os.fspath(write(program, folder, options))])
-        print(
-            f"{f'reference, step {step}':22}", cost, quality(program, ground, folder / "theirs"), flush=True
-        )
+        print(f"{f'reference, step {step}':22}", cost, quality(program, ground, folder / "theirs"), flush=True)
 
 
 def beside_osqp() -> None:

@@ -24,9 +24,7 @@ SAMPLERS = simulate.linear_gaussian, simulate.lee_hastie, simulate.discrete
 def main(folder: Path) -> None:
     warnings.simplefilter("ignore", jc.DataWarning)
     examples = []
-    for seed, (sample, degree, rows, hubs) in enumerate(
-        product(SAMPLERS, (2, 4), (500, 3000), (False, True))
-    ):
+    for seed, (sample, degree, rows, hubs) in enumerate(product(SAMPLERS, (2, 4), (500, 3000), (False, True))):
         cap = 6 if sample is simulate.discrete else None
         dag = simulate.random_dag(40, degree, max_degree=cap, hubs=hubs, seed=seed)
         examples.append((sample(dag, rows, seed=seed), dag))

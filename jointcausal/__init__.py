@@ -3,10 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from jointcausal.cache import ensure_kernel_cache
 from jointcausal.errors import ConvergenceWarning, DataWarning, InputError
-
-ensure_kernel_cache()
 
 __version__ = "0.1.0"
 

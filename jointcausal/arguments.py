@@ -38,9 +38,7 @@ def rule_text(given: FilePath | None, option: str) -> RuleText | None:
     if given is None:
         return None
     if not isinstance(given, str | os.PathLike):
-        raise InputError(
-            f"{option} must be rule text or the path of a rule file, not a {type(given).__name__}."
-        )
+        raise InputError(f"{option} must be rule text or the path of a rule file, not a {type(given).__name__}.")
     is_text = isinstance(given, str) and (not given.strip() or any(mark in given for mark in "(\n#"))
     if is_text and not os.path.isfile(given):
         return RuleText(str(given), option)
@@ -92,9 +90,7 @@ def moral_edges(graph: Any, table: Table, columns: Sequence[Column]) -> Ints | N
     if graph is None:
         return None
     if not hasattr(graph, "is_directed") or graph.is_directed():
-        raise InputError(
-            "moral_graph must be an undirected networkx Graph. For a DAG, see networkx.moral_graph."
-        )
+        raise InputError("moral_graph must be an undirected networkx Graph. For a DAG, see networkx.moral_graph.")
     every = {column.name for column in columns}
     names = {node: known_name(node, every, "moral_graph") for node in graph.nodes}
     if missing := sorted(set(table.names) - set(names.values())):

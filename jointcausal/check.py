@@ -94,9 +94,7 @@ def check_graph(
         for log_p, y, x, curved in failures
         for p in [math.exp(log_p)]
     ]
-    return Check(
-        tests, alpha, pd.DataFrame(rows, columns=["a", "b", "given", "p_value", "adjusted", "curved"])
-    )
+    return Check(tests, alpha, pd.DataFrame(rows, columns=["a", "b", "given", "p_value", "adjusted", "curved"]))
 
 
 def _by_position(dag: Any, table: Table, columns: Sequence[Column]) -> nx.DiGraph:
@@ -110,9 +108,7 @@ def _by_position(dag: Any, table: Table, columns: Sequence[Column]) -> nx.DiGrap
         if name in position:
             found.add_node(position[name])
         elif dag.degree[node] and by_name[name].reason != "constant":
-            raise InputError(
-                f"The graph has edges at {name!r}, which was set aside ({by_name[name].reason})."
-            )
+            raise InputError(f"The graph has edges at {name!r}, which was set aside ({by_name[name].reason}).")
     ends = ([position.get(names[node]) for node in arc] for arc in dag.edges())
     found.add_edges_from(arc for arc in ends if None not in arc)
     return found
@@ -158,9 +154,7 @@ def _widened(table: Table, masks: Mapping[int, Any]) -> tuple[Table, Ints]:
     A cell that was set says nothing of how its variable arises, so it becomes a gap.
     """
     continuous = np.flatnonzero(table.levels == 0)
-    source = np.append(
-        np.arange(table.size), continuous if len(continuous) <= _MOST_SQUARES else continuous[:0]
-    )
+    source = np.append(np.arange(table.size), continuous if len(continuous) <= _MOST_SQUARES else continuous[:0])
     values = table.values[source]
     for square in values[table.size :]:
         square[:] = np.minimum(square**2, 4)  # so that a few far rows cannot decide a test

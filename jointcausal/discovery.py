@@ -28,9 +28,7 @@ class Method(NamedTuple):
 _TESTS = ("alpha", "max_depth", "test")
 _RULES = ("rules", "extra_rules", "facts", "solver")
 METHODS = {
-    "joint": Method(
-        "joint.hybrid:joint", (*_TESTS, *_RULES, "moral_graph", "interventions", "time_limit", "effort")
-    ),
+    "joint": Method("joint.hybrid:joint", (*_TESTS, *_RULES, "moral_graph", "interventions", "time_limit", "effort")),
     "pc-psl": Method("joint.pc_psl:pc_psl", (*_TESTS, *_RULES)),
     "cn-psl": Method("joint.cn_psl:cn_psl", (*_TESTS, *_RULES, "moral_graph", "search")),
     "pc-stable": Method("search.constraint:pc_stable", (*_TESTS, "moral_graph", "prune")),
@@ -131,9 +129,7 @@ def _choose(method: str, given: list[str]) -> Callable[[Problem], Findings]:
     for option in given:
         able = [name for name, other in METHODS.items() if option in other.takes]
         if not able:
-            known = {"types", "knowledge", "seed", "n_jobs"}.union(
-                *(other.takes for other in METHODS.values())
-            )
+            known = {"types", "knowledge", "seed", "n_jobs"}.union(*(other.takes for other in METHODS.values()))
             raise InputError(f"There is no option {option!r}.{suggestion(option, known)}")
         if method not in able:
             raise InputError(f"The method {method!r} cannot honour {option}. These can: {', '.join(able)}.")

@@ -164,11 +164,7 @@ class Explainer:
             return "The knowledge forbids this edge in both directions."
         said = ["The knowledge requires this edge."] if (a, b) in self.required else []
         if not math.isnan(gain):
-            verb = (
-                ("raises" if gain >= 0 else "lowers")
-                if adjacent
-                else f"would {'raise' if gain > 0 else 'lower'}"
-            )
+            verb = ("raises" if gain >= 0 else "lowers") if adjacent else f"would {'raise' if gain > 0 else 'lower'}"
             said.append(f"The edge {verb} the penalised log-likelihood by {abs(gain):,.1f} nats.")
         tests = [test for test in tests if not math.isnan(test.p_value)]
         if tests:

@@ -54,9 +54,7 @@ def bootstrap(
     if not isinstance(resamples, Integral) or resamples < 1:
         raise InputError(f"resamples must be a whole number, 1 or more, not {resamples!r}.")
     if callable(options.get("test")):
-        raise InputError(
-            "bootstrap cannot use a test function of yours, which would not see the resampled rows."
-        )
+        raise InputError("bootstrap cannot use a test function of yours, which would not see the resampled rows.")
     result = discover(data, method, seed=seed, n_jobs=n_jobs, progress=progress, **options)
     # Bound to the function, the table travels with each task. As an argument, joblib would park it on one
     # Dask worker, and lose it with that worker.
@@ -74,9 +72,7 @@ def bootstrap(
     if len(failures) == resamples:
         raise InputError(f"Every resample failed. The first: {failures[0]}")
     if failures:
-        message = (
-            f"{len(failures)} of {resamples} resamples failed, and are left out. The first: {failures[0]}"
-        )
+        message = f"{len(failures)} of {resamples} resamples failed, and are left out. The first: {failures[0]}"
         warnings.warn(message, DataWarning, stacklevel=2)
     finished = resamples - len(failures)
     return Bootstrap(result, _frequencies(result, counts, finished), finished, tuple(failures))
@@ -131,9 +127,7 @@ def _frequencies(result: Result, counts: Counter[tuple[int, int, bool]], finishe
     present = {(place[a], place[b]) for a, b in zip(result.edges.source, result.edges.target, strict=True)}
     pairs = {frozenset(pair): pair for pair in present}
     for a, b, _ in sorted(counts):
-        pairs.setdefault(
-            frozenset((a, b)), max((a, b), (b, a), key=lambda pair: counts[pair[0], pair[1], True])
-        )
+        pairs.setdefault(frozenset((a, b)), max((a, b), (b, a), key=lambda pair: counts[pair[0], pair[1], True]))
     rows = []
     for a, b in sorted(pairs.values()):
         forward, backward = counts[a, b, True], counts[b, a, True]

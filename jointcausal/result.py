@@ -168,14 +168,10 @@ class Result:
     def with_frequencies(self, frequencies: pd.DataFrame) -> "Result":
         """A copy whose edges, explanations and files also have the `frequency` of a bootstrap's `edges`."""
         position = {self.columns[place].label: at for at, place in enumerate(self.places.tolist())}
-        ends = np.array(
-            [[position[label] for label in frequencies[end]] for end in ("source", "target")], int
-        )
+        ends = np.array([[position[label] for label in frequencies[end]] for end in ("source", "target")], int)
         found = pd.DataFrame({"a": ends.min(axis=0), "b": ends.max(axis=0)})
         found["frequency"] = frequencies.frequency.to_numpy(float)
-        pairs = self.findings.pairs.drop(columns="frequency", errors="ignore").merge(
-            found, "outer", ["a", "b"]
-        )
+        pairs = self.findings.pairs.drop(columns="frequency", errors="ignore").merge(found, "outer", ["a", "b"])
         return replace(self, findings=replace(self.findings, pairs=pairs.fillna({"frequency": 0.0})))
 
     def plot(self, around: Hashable | None = None, steps: int = 1, truth: Any = None) -> "Picture":
@@ -231,15 +227,12 @@ class Result:
         pairs = self.findings.pairs
         found = pd.Index(self._keys(pairs[["a", "b"]].to_numpy(np.int64))).get_indexer(self._keys(ends))
         names = [*_MEASURES, "frequency"] if "frequency" in pairs else _MEASURES
-        measures = np.vstack([pairs.reindex(columns=names).to_numpy(float), np.full(len(names), np.nan)])[
-            found
-        ]
+        measures = np.vstack([pairs.reindex(columns=names).to_numpy(float), np.full(len(names), np.nan)])[found]
         flipped = ends[:, 0] > ends[:, 1]
         measures[flipped, 1:3] = measures[flipped, 2:0:-1]
         sources, targets = self.places[ends].T
         frame = pd.DataFrame(
-            {"source": self._index[sources], "target": self._index[targets]}
-            | dict(zip(names, measures.T, strict=True))
+            {"source": self._index[sources], "target": self._index[targets]} | dict(zip(names, measures.T, strict=True))
         )
         return frame.take(np.lexsort((rank[targets], rank[sources])))
 
@@ -250,9 +243,7 @@ class Result:
         for name, atoms in values.items():
             if name.casefold() == predicate.casefold():
                 return atoms
-        raise InputError(
-            f"{predicate!r} was not inferred, only {', '.join(values)}.{suggestion(predicate, values)}"
-        )
+        raise InputError(f"{predicate!r} was not inferred, only {', '.join(values)}.{suggestion(predicate, values)}")
 
 
 def _natural(name: str) -> tuple[list[str | int], str]:

@@ -65,9 +65,7 @@ def _known(
         threads=threads,
         progress=progress,
     )
-    return problem, _arcs(
-        example[1], f"the DAG of example {number}", table, [column.name for column in columns]
-    )
+    return problem, _arcs(example[1], f"the DAG of example {number}", table, [column.name for column in columns])
 
 
 def _arcs(dag: Any, what: str, table: Table, names: list[str]) -> Ints:
@@ -78,8 +76,6 @@ def _arcs(dag: Any, what: str, table: Table, names: list[str]) -> Ints:
     rows = rows[rows["value"] > 0]
     graph = nx.DiGraph(list(zip(rows[0], rows[1], strict=True)))
     if not nx.is_directed_acyclic_graph(graph):
-        raise InputError(
-            f"There is a cycle in {what}: {' -> '.join(tail for tail, _ in nx.find_cycle(graph))}."
-        )
+        raise InputError(f"There is a cycle in {what}: {' -> '.join(tail for tail, _ in nx.find_cycle(graph))}.")
     arcs = np.column_stack([pd.Index(table.names).get_indexer(rows[end]) for end in (0, 1)]).astype(np.int64)
     return arcs[(arcs >= 0).all(axis=1)]

@@ -73,22 +73,14 @@ def _lambdas(penalty: Any) -> Lambdas | None:
     if isinstance(penalty, str) and penalty in ("auto", "steps"):
         return None
     values = np.ravel(penalty)
-    if (
-        values.dtype.kind not in "iuf"
-        or len(values) not in (1, 3)
-        or not all(0 < x < math.inf for x in values)
-    ):
-        raise InputError(
-            f"penalty must be 'auto', 'steps', or one or three positive numbers, not {penalty!r}."
-        )
+    if values.dtype.kind not in "iuf" or len(values) not in (1, 3) or not all(0 < x < math.inf for x in values):
+        raise InputError(f"penalty must be 'auto', 'steps', or one or three positive numbers, not {penalty!r}.")
     return Lambdas(*np.broadcast_to(values, 3).astype(float).tolist())
 
 
 def _graph(found: Estimate, columns: Sequence[Column], fitted: list[Column]) -> nx.Graph:
     graph = nx.Graph()
-    graph.add_nodes_from(
-        (column.label, {"levels": column.levels} if column.levels else {}) for column in columns
-    )
+    graph.add_nodes_from((column.label, {"levels": column.levels} if column.levels else {}) for column in columns)
     place: dict[Hashable, int] = {column.label: at for at, column in enumerate(columns)}
     bases = {levels: contrasts(levels) if levels else np.ones((1, 1)) for levels in set(found.loss.levels)}
     done = 0
@@ -99,7 +91,5 @@ def _graph(found: Estimate, columns: Sequence[Column], fitted: list[Column]) -> 
         done += size
         source, target = fitted[a].label, fitted[b].label
         weight = float(np.linalg.norm(block) * found.loss.weights[a] * found.loss.weights[b])
-        graph.add_edge(
-            source, target, weight=weight, parameters=block if place[source] < place[target] else block.T
-        )
+        graph.add_edge(source, target, weight=weight, parameters=block if place[source] < place[target] else block.T)
     return graph

@@ -22,8 +22,7 @@ def discover(
         list[Path] | None,
         _option(
             "Output",
-            "Write .csv, .tsv, .json, .html, .svg, .png, .pdf, .dot, .graphml, .txt (Tetrad) or .dagitty. "
-            "Repeatable.",
+            "Write .csv, .tsv, .json, .html, .svg, .png, .pdf, .dot, .graphml, .txt (Tetrad) or .dagitty. Repeatable.",
             "FILE",
             "--out",
             "-o",
@@ -54,9 +53,7 @@ def discover(
     ] = None,
     alpha: Annotated[float | None, _option("Method", "Significance level of the tests; 0.01.")] = None,
     max_depth: Annotated[int | None, _option("Method", "The largest conditioning set.")] = None,
-    test: Annotated[
-        str | None, _option("Method", "The test of independence; by default it suits the types.")
-    ] = None,
+    test: Annotated[str | None, _option("Method", "The test of independence; by default it suits the types.")] = None,
     solver: Annotated[str | None, _option("Method", "admm (the default) or osqp.")] = None,
     effort: Annotated[float | None, _option("Method", "For joint: how long to search; 1.")] = None,
     search: Annotated[str | None, _option("Method", "For cn-psl: cn (the default) or triangle.")] = None,

@@ -19,9 +19,7 @@ def learn(
     ],
     method: Annotated[str, typer.Option(help="cn-psl or pc-psl.")] = "cn-psl",
     rules: Annotated[Path | None, typer.Option(help="A rule file, in place of the method's own.")] = None,
-    out: Annotated[
-        Path | None, typer.Option(help="Write the rules to this .psl file instead of printing.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Write the rules to this .psl file instead of printing.")] = None,
 ) -> None:
     """Learn the weights of a method's rules from tables whose graphs are known."""
     from jointcausal.export.writing import check_destination, write_whole

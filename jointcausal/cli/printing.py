@@ -64,9 +64,7 @@ def _edge_table(edges: pd.DataFrame) -> list[str]:
         if name in edges and edges[name].notna().any():
             columns[name] = [format(value, form) if pd.notna(value) else "" for value in edges[name]]
     columns["directed by"] = list(edges.directed_by)
-    return aligned(
-        [list(columns), *zip(*columns.values(), strict=True)], [name in numbers for name in columns]
-    )
+    return aligned([list(columns), *zip(*columns.values(), strict=True)], [name in numbers for name in columns])
 
 
 def _harmless(line: str) -> str:

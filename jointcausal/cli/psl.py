@@ -21,9 +21,7 @@ def psl(
     config: Annotated[Path, typer.Argument(metavar="CONFIG.json", help="A configuration of PSL 2.4.")],
     out: Annotated[
         Path | None,
-        typer.Option(
-            metavar="DIR", help=f"Write PREDICATE.txt files, and {_LEARNT}, here instead of printing."
-        ),
+        typer.Option(metavar="DIR", help=f"Write PREDICATE.txt files, and {_LEARNT}, here instead of printing."),
     ] = None,
     solver: Annotated[str, typer.Option(help="admm or osqp.")] = "admm",
 ) -> None:
@@ -75,9 +73,7 @@ def _lines(inference: "Inference", name: str, as_table: bool) -> str:
     rows = zip(zip(*columns, strict=True), values, strict=True)
     if as_table:
         return "".join("\t".join(arguments) + f"\t{value}\n" for arguments, value in rows)
-    return "".join(
-        f"{name.upper()}({', '.join(map(quote, arguments))}) = {value}\n" for arguments, value in rows
-    )
+    return "".join(f"{name.upper()}({', '.join(map(quote, arguments))}) = {value}\n" for arguments, value in rows)
 
 
 def _emit(out: Path | None, name: str, text: str) -> None:

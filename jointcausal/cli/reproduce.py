@@ -27,9 +27,7 @@ def lucas(
         raise InputError("--data and --fresh cannot be used together.")
     with progress() as stage:
         stage("running the methods")
-        table = (
-            experiment.on_fresh_samples(fresh, shuffles) if fresh else experiment.reproduce(data, shuffles)
-        )
+        table = experiment.on_fresh_samples(fresh, shuffles) if fresh else experiment.reproduce(data, shuffles)
     print(experiment.as_text(table))
 
 

@@ -42,7 +42,5 @@ def rules(
 
 
 def _listing(title: str, predicates: dict[str, Builtin]) -> str:
-    lines = (
-        f"#   {f'{name}({builtin.arguments})':<24} {builtin.meaning}" for name, builtin in predicates.items()
-    )
+    lines = (f"#   {f'{name}({builtin.arguments})':<24} {builtin.meaning}" for name, builtin in predicates.items())
     return "\n".join([f"# {title}:", *lines, "#"])

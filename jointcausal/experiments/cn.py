@@ -59,18 +59,14 @@ def grid(
         raise InputError(f"graphs must be 1 or more, seed 0 or more, and rows from 20 to {max(ROWS)}.")
     for size, degree in product(variables, degrees):
         if not 0 < degree < min(size, _DEGREE_CAP + 1):
-            raise InputError(
-                f"The degree must be from 1 to {_DEGREE_CAP}, and below the number of variables."
-            )
+            raise InputError(f"The degree must be from 1 to {_DEGREE_CAP}, and below the number of variables.")
     cells = list(dict.fromkeys(product(variables, degrees, rows)))
     return [Trial(*cell, graph, seed) for graph in range(graphs) for cell in cells]
 
 
 def main_figures(graphs: int = SLICE_GRAPHS, seed: int = 0) -> list[Trial]:
     """The five cells that the paper's Figures 2 and 3 show."""
-    return [
-        trial for trial in grid([100], graphs=graphs, seed=seed) if trial.degree == 4 or trial.rows == 500
-    ]
+    return [trial for trial in grid([100], graphs=graphs, seed=seed) if trial.degree == 4 or trial.rows == 500]
 
 
 def reproduce(

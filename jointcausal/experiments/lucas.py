@@ -69,9 +69,7 @@ def reproduce(data: Any = None, shuffles: int = 20, seed: int = 0) -> pd.DataFra
         seconds = time.perf_counter() - started
         accuracy, f1 = cross_validate(predictions, truth.to_numpy(), shuffles, seed).T
         rows[name] = accuracy.mean(), accuracy.std(), f1.mean(), f1.std(), seconds
-    return pd.DataFrame.from_dict(
-        rows, "index", columns=["accuracy", "accuracy_sd", "f1", "f1_sd", "seconds"]
-    )
+    return pd.DataFrame.from_dict(rows, "index", columns=["accuracy", "accuracy_sd", "f1", "f1_sd", "seconds"])
 
 
 def on_fresh_samples(samples: int = 20, shuffles: int = 20) -> pd.DataFrame:
@@ -119,9 +117,7 @@ def _read(data: Any) -> pd.DataFrame:
     for column in columns:
         known_name(column.name, _network(), "This experiment needs a sample of LUCAS")
     if missing := sorted(set(_network()) - set(table.names)):
-        raise InputError(
-            f"This experiment needs a sample of LUCAS, but {missing[0]!r} is missing or unusable."
-        )
+        raise InputError(f"This experiment needs a sample of LUCAS, but {missing[0]!r} is missing or unusable.")
     return pd.DataFrame(table.values.T, columns=table.names)[[column.name for column in columns]]
 
 

@@ -83,9 +83,7 @@ def draw(result: Result, around: Hashable | None = None, steps: int = 1, truth: 
         extras = list(_tier_order(_tiers(result, names), names, lines))
     else:
         extras = ["graph [layout=nop, splines=line, outputorder=edgesfirst]"]
-        extras += [
-            f'{quoted(name)} [pos="{x:.0f},{y:.0f}"]' for name, (x, y) in positions(result, names).items()
-        ]
+        extras += [f'{quoted(name)} [pos="{x:.0f},{y:.0f}"]' for name, (x, y) in positions(result, names).items()]
     if truth is not None:
         extras.append(_legend())
     return Picture(_source(result, names, lines, extras, centre))
@@ -96,9 +94,7 @@ def dot_file(result: Result) -> str:
     return _source(result, {column.name for column in result.columns}, _lines(result), [], None)
 
 
-def _source(
-    result: Result, names: set[str], lines: list[_Line], extras: list[str], centre: str | None
-) -> str:
+def _source(result: Result, names: set[str], lines: list[_Line], extras: list[str], centre: str | None) -> str:
     tiers = _tiers(result, names)
     fills = {name: _TIER_FILLS[tier % len(_TIER_FILLS)] for tier in tiers for name in tiers[tier]}
     statements = [
@@ -171,12 +167,8 @@ def _arcs(truth: Any) -> list[tuple[Hashable, Hashable]]:
         rows, columns = truth.to_numpy().nonzero()
         return list(zip(truth.index[rows], truth.columns[columns], strict=True))
     pairs = truth.iloc[:, :2].to_numpy().tolist() if isinstance(truth, pd.DataFrame) else truth
-    if not isinstance(pairs, list | tuple | set) or any(
-        isinstance(arc, str) or len(arc) != 2 for arc in pairs
-    ):
-        raise InputError(
-            "truth must be a networkx graph, a result, a labelled matrix or (cause, effect) pairs."
-        )
+    if not isinstance(pairs, list | tuple | set) or any(isinstance(arc, str) or len(arc) != 2 for arc in pairs):
+        raise InputError("truth must be a networkx graph, a result, a labelled matrix or (cause, effect) pairs.")
     return list(pairs)
 
 

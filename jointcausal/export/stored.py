@@ -91,9 +91,7 @@ def _knowledge(constraints: Constraints) -> dict[str, Any]:
     """The constraints without the millions of pairs that tiers may imply."""
     tiers, forbidden = constraints.tiers, constraints.forbidden
     members = {tier: np.flatnonzero(tiers == tier) for tier in np.unique(tiers[tiers >= 0]).tolist()}
-    closed = [
-        tier for tier, at in members.items() if forbidden[np.ix_(at, at)].sum() == len(at) * (len(at) - 1)
-    ]
+    closed = [tier for tier, at in members.items() if forbidden[np.ix_(at, at)].sum() == len(at) * (len(at) - 1)]
     others: Bools = forbidden & ~tier_order(tiers, closed)
     return {
         "tiers": tiers,
@@ -143,13 +141,9 @@ def _pairs(listed: Any, size: int) -> Ints:
 
 
 def _frame(columns: dict[str, list[Any]], size: int) -> pd.DataFrame:
-    _positions(
-        [*columns["a"], *columns["b"], *(at for given in columns.get("given", ()) for at in given)], size
-    )
+    _positions([*columns["a"], *columns["b"], *(at for given in columns.get("given", ()) for at in given)], size)
     if "given" in columns:
         columns["given"] = list(map(tuple, columns["given"]))
     if not set(columns.get("atom", ())) <= {"Adj", "forward", "backward"}:
         raise ValueError("a rule pulls on an unknown atom")
-    return pd.DataFrame(
-        {name: pd.Series(cells, dtype=_DTYPES.get(name, float)) for name, cells in columns.items()}
-    )
+    return pd.DataFrame({name: pd.Series(cells, dtype=_DTYPES.get(name, float)) for name, cells in columns.items()})

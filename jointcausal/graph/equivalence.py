@@ -1,10 +1,10 @@
 """From a DAG to the class of DAGs that the data cannot tell from it."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from jointcausal.arrays import Ints
+from jointcausal.compiling import lean
 from jointcausal.graph.pdag import Pdag, Reason, as_pairs
 
 _COLLIDER = int(Reason.COLLIDER)
@@ -35,7 +35,7 @@ def moral_edges(size: int, arcs: ArrayLike) -> Ints:
     return np.unique(np.sort(np.concatenate(pairs), axis=1), axis=0)
 
 
-@njit(cache=True, nogil=True)
+@lean
 def _label(arcs: Ints, into: Ints, reasons: NDArray[np.int8], work: Ints) -> None:
     """Mark colliders, then close under Meek's (1995) rules.
 
@@ -83,7 +83,7 @@ def _label(arcs: Ints, into: Ints, reasons: NDArray[np.int8], work: Ints) -> Non
                 to_y[arcs[into[i], 0]] = 0
 
 
-@njit(cache=True, nogil=True)
+@lean
 def _meek(arcs: Ints, into: Ints, reasons: NDArray[np.int8], start: Ints, to_y: Ints, x: int, y: int) -> int:
     """The rule that directs the arc x -> y, or 0."""
     for i in range(start[x], start[x + 1]):
@@ -106,7 +106,7 @@ def _meek(arcs: Ints, into: Ints, reasons: NDArray[np.int8], start: Ints, to_y: 
     return found
 
 
-@njit(cache=True, nogil=True)
+@lean
 def _collides(arcs: Ints, into: Ints, start: Ints, k: int, y: int) -> bool:
     for i in range(start[y], start[y + 1]):
         other = arcs[into[i], 0]
@@ -115,7 +115,7 @@ def _collides(arcs: Ints, into: Ints, start: Ints, k: int, y: int) -> bool:
     return False
 
 
-@njit(cache=True, nogil=True)
+@lean
 def _adjacent(arcs: Ints, into: Ints, start: Ints, a: int, b: int) -> bool:
     for i in range(start[a], start[a + 1]):
         if arcs[into[i], 0] == b:

@@ -71,8 +71,7 @@ def _read(graph: Any) -> tuple[list[Hashable], set[Mark]]:
     matrix = graph.matrix() if hasattr(type(graph), "matrix") else graph
     if not hasattr(matrix, "columns") or set(matrix.index) != set(matrix.columns):
         raise InputError(
-            "A graph must be a result, a networkx DiGraph, or a DataFrame with the same names on its rows "
-            "and columns."
+            "A graph must be a result, a networkx DiGraph, or a DataFrame with the same names on its rows and columns."
         )
     rows, columns = np.nonzero(matrix.to_numpy())
     return list(matrix.columns), set(zip(matrix.index[rows], matrix.columns[columns], strict=True))

@@ -37,9 +37,7 @@ def orient(
     ranked = np.argsort(-np.asarray(strengths, float), kind="stable")
     rows = np.asarray(proposals, np.int64).reshape(-1, 3)[ranked].tolist()
     contested: set[Arc] = set()
-    for _, tied in groupby(
-        zip(np.asarray(strengths)[ranked].tolist(), rows, strict=True), lambda row: row[0]
-    ):
+    for _, tied in groupby(zip(np.asarray(strengths)[ranked].tolist(), rows, strict=True), lambda row: row[0]):
         group = [[(a, b)] if c < 0 else [(a, b), (c, b)] for _, (a, b, c) in tied]
         _apply_proposals(sketch, group, reasons, contested)
     _avoid_new_colliders(sketch, list(reasons))
@@ -51,9 +49,7 @@ def orient(
     return graph, dag
 
 
-def _apply_knowledge(
-    sketch: Sketch, edges: Ints, forbidden: Bools | None, required: Ints
-) -> dict[Arc, Reason]:
+def _apply_knowledge(sketch: Sketch, edges: Ints, forbidden: Bools | None, required: Ints) -> dict[Arc, Reason]:
     reasons = dict.fromkeys(map(tuple, required.tolist()), Reason.KNOWLEDGE)
     for arc in reasons:
         sketch.direct(*arc)
@@ -71,9 +67,7 @@ def _apply_knowledge(
     return reasons
 
 
-def _apply_proposals(
-    sketch: Sketch, group: list[list[Arc]], reasons: dict[Arc, Reason], contested: set[Arc]
-) -> None:
+def _apply_proposals(sketch: Sketch, group: list[list[Arc]], reasons: dict[Arc, Reason], contested: set[Arc]) -> None:
     """Accept those of some equally strong proposals that contradict neither stronger ones nor each other."""
 
     def is_possible(arc: Arc) -> bool:

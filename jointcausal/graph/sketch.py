@@ -84,9 +84,7 @@ class Sketch:
     def _new_colliders(self, node: int) -> int:
         """Twice the number of colliders made by directing all of a node's undirected edges into it."""
         free, parents = self.undirected[node], self.parents[node]
-        return sum(
-            len(free - self.adjacent[other]) - 1 + 2 * len(parents - self.adjacent[other]) for other in free
-        )
+        return sum(len(free - self.adjacent[other]) - 1 + 2 * len(parents - self.adjacent[other]) for other in free)
 
     def _least_harmful_sinks(self, left: set[int]) -> list[int]:
         # A node upstream of the obstacle may become a harmless sink later, so look only at the far end.

@@ -48,9 +48,7 @@ def reach_consensus(search: OrderingSearch, causal: CausalProgram, steer: Steeri
             return done + 1
         scaled += apart
         adjacent, causes = np.split(shared * rho * (solution.values - scaled - 0.5), [len(causal.pairs)])
-        priced = replace(
-            steer.rules, bonus=steer.rules.bonus + causes + np.tile(adjacent, 2), potentials=NO_POTENTIALS
-        )
+        priced = replace(steer.rules, bonus=steer.rules.bonus + causes + np.tile(adjacent, 2), potentials=NO_POTENTIALS)
         (chain,) = search.run([_SCHEDULE], arrange(search.candidates, search.prior, priced), chain)
         x = causal.assignment(search.candidates.arcs(members(chain.parents)))
         search.take(search.refit(chain.copy()))

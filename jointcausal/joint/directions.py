@@ -19,9 +19,7 @@ class Directions:
         self._reasons = np.zeros((self.size, self.size), np.int8)
         by_user = np.array(causal.book.by_user)[causal.program.rule]
         steer = steering(causal, best, by_user)
-        favoured = steer.rules.arcs[
-            steer.rules.bonus > np.roll(steer.rules.bonus, len(causal.pairs)) + VIOLATED
-        ]
+        favoured = steer.rules.arcs[steer.rules.bonus > np.roll(steer.rules.bonus, len(causal.pairs)) + VIOLATED]
         self._reasons[tuple(favoured.T)] = Reason.RULE
         self._mark_interventions(problem)
         self._reasons[problem.constraints.forbidden.T] = Reason.KNOWLEDGE
@@ -52,7 +50,7 @@ class Directions:
 
         fixed, free, now = self(dag).directed, ~equivalence_class(self.size, dag).directed, cost(dag)
         held = held_by_rules(causal, dag) & ~fixed
-        for arc in np.flatnonzero(held & free):
+        for arc in np.flatnonzero(held & free).tolist():
             turned = _turned_with(dag, free, arc)
             if not (turned & fixed).any():
                 held[arc] = cost(np.where(turned[:, None], dag[:, ::-1], dag)) > now + VIOLATED

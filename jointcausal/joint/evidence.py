@@ -74,9 +74,7 @@ class Evidence:
         paths = triples(self.size, arcs)
         keys = arcs @ [self.size, 1]
         into = np.isin(paths @ [self.size, 1, 0], keys) & np.isin(paths @ [0, 1, self.size], keys)
-        return tests_frame(
-            self.log, self._weakest(pairs), *separations(self.size, paths[into], self.log).best
-        )
+        return tests_frame(self.log, self._weakest(pairs), *separations(self.size, paths[into], self.log).best)
 
     def _index(self) -> None:
         tested, weakest = weakest_tests(self.size, self.log)

@@ -30,7 +30,7 @@ _STAGES, _ROUNDS = 8, 3  # the candidates widen before each stage of so many rou
 _PATIENCE = 2  # stages without progress
 _SAMPLING_ROUNDS = 2
 _PROGRESS = 0.5  # nats
-_ALL_PAIRS = 150  # up to this many variables, every pair's gain is kept for explanations
+_ALL_PAIRS = 250  # up to this many variables, every pair's gain is kept for explanations
 
 
 def joint(problem: Problem) -> Findings:
@@ -82,9 +82,7 @@ def _new_search(problem: Problem, table: Table, scorer: Scorer) -> OrderingSearc
     return OrderingSearch(scorer, prior, problem.constraints, problem.seed, problem.threads, problem.deadline)
 
 
-def _explore(
-    problem: Problem, search: OrderingSearch, reasoner: Reasoner, effort: float, around: bool
-) -> None:
+def _explore(problem: Problem, search: OrderingSearch, reasoner: Reasoner, effort: float, around: bool) -> None:
     """Widen the candidates and search them, in turns, until that stops paying."""
     idle = 0
     for stage in range(math.ceil(_STAGES * effort)):

@@ -52,9 +52,7 @@ def infer(
     favoured = program.coefficient * (solution.forces * causal.by_user)[program.owner] < -1e-4
     thresholds = np.full(len(pairs), adjacent)
     thresholds[program.variable[favoured] % max(len(pairs), 1)] = 0.5
-    return Inference(
-        causal, solver, solution, *round_graph(causal, solution.values, thresholds, margin), thresholds
-    )
+    return Inference(causal, solver, solution, *round_graph(causal, solution.values, thresholds, margin), thresholds)
 
 
 def findings(inference: Inference, evidence: Evidence) -> Findings:

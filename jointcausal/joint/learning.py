@@ -33,8 +33,7 @@ def learn_rules(known: Iterable[tuple[Problem, Ints]], method: str, text: str, s
 
     runs[0].causal.book.problem.progress("learning weights")
     examples = [
-        Example(run.causal.program, _truth(run.causal, cells))
-        for run, cells in zip(runs, classes, strict=True)
+        Example(run.causal.program, _truth(run.causal, cells)) for run, cells in zip(runs, classes, strict=True)
     ]
     weights = perceptron(examples, steps, distance)
     own = [rule for rule in runs[0].causal.book.rules if rule.place.document == text]

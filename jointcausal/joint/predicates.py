@@ -24,16 +24,12 @@ _GIVEN = {
     "KnowledgeForbids": Builtin("A, B", False, "the knowledge, or its tiers, forbids the candidate A -> B"),
 }
 _CALIBRATED = {
-    "Independent": Builtin(
-        "A, B", True, "the probability that some set of columns separates a candidate pair"
-    ),
+    "Independent": Builtin("A, B", True, "the probability that some set of columns separates a candidate pair"),
     "Separated": Builtin("A, C", True, "the same for the two ends of a likely path A - B - C"),
     "InSepSet": Builtin("B, A, C", True, "how much better those ends come apart given B than without it"),
 }
 _RECHECKED = {
-    "Dependent": Builtin(
-        "A, B", True, "the probability that no set suggested by the last graph separates them"
-    ),
+    "Dependent": Builtin("A, B", True, "the probability that no set suggested by the last graph separates them"),
 }
 _RAW = {
     "Independent": Builtin("A, B, S", False, "the p-value of the test of A and B given the set S"),

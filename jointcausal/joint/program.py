@@ -114,9 +114,7 @@ def candidates(book: Rulebook, pairs: Ints) -> Ints:
     return pairs[~(constraints.forbidden[a, b] & constraints.forbidden[b, a])]
 
 
-def _predicates(
-    book: Rulebook, pairs: Ints, evidence: Mapping[str, Atoms], rules: Sequence[Rule]
-) -> list[Predicate]:
+def _predicates(book: Rulebook, pairs: Ints, evidence: Mapping[str, Atoms], rules: Sequence[Rule]) -> list[Predicate]:
     table, constraints = book.problem.table, book.problem.constraints
     columns, arcs = pd.CategoricalDtype(list(table.names)), np.vstack([pairs, pairs[:, ::-1]])
     listed = {

@@ -32,7 +32,7 @@ class Reasoner:
         """Steer by the user's rules, if there are any, and make candidates of the pairs that they favour."""
         book = self._book
         if any(book.by_user):
-            rules, by_user = (tuple(compress(part, self._binding)) for part in (book.rules, book.by_user))
+            rules, by_user = tuple(compress(book.rules, self._binding)), tuple(compress(book.by_user, self._binding))
             book = replace(book, rules=rules, by_user=by_user)
             self._steer(book, search)
             search.widen(around=False)

@@ -15,9 +15,7 @@ _TOLERANCE = 1e-6
 _REPAIR_NODES, _REPAIR_ROUNDS, _SHOWN = 2000, 200, 5
 
 
-def round_graph(
-    causal: CausalProgram, values: Floats, adjacent: float | Floats, margin: float
-) -> tuple[Pdag, Ints]:
+def round_graph(causal: CausalProgram, values: Floats, adjacent: float | Floats, margin: float) -> tuple[Pdag, Ints]:
     """The class and one of its DAGs.
 
     A pair is an edge if Adj exceeds `adjacent`. Where one direction leads the other by over `margin` it is
@@ -31,8 +29,7 @@ def round_graph(
     # A rule against one direction leaves both at 0, yet it settles the edge.
     state, none = np.concatenate([present, lead > 0, lead < 0]).astype(float), np.zeros_like(present)
     ahead, back = (
-        _user_costs(causal, state, np.concatenate([present, *way]))
-        for way in ((present, none), (none, present))
+        _user_costs(causal, state, np.concatenate([present, *way])) for way in ((present, none), (none, present))
     )
     lead = np.where(lead == 0, margin * np.tanh(back - ahead).round(4), lead)
     clear = np.flatnonzero(lead)
@@ -45,10 +42,7 @@ def round_graph(
     if (hard.distances(causal.assignment(dag)) > _TOLERANCE).any():
         dag = repair(causal, hard, dag, values)
     reasons = np.where(held_by_rules(causal, dag), Reason.RULE, 0)
-    known = (
-        np.isin(dag @ [size, 1], constraints.required @ [size, 1])
-        | constraints.forbidden[dag[:, 1], dag[:, 0]]
-    )
+    known = np.isin(dag @ [size, 1], constraints.required @ [size, 1]) | constraints.forbidden[dag[:, 1], dag[:, 0]]
     reasons[known] = Reason.KNOWLEDGE
     return equivalence_class(size, dag, reasons), dag
 
@@ -65,16 +59,12 @@ def _user_costs(causal: CausalProgram, state: Floats, changed: Floats) -> Floats
     program, count = causal.program.subset(causal.by_user), len(causal.pairs)
     if not len(program.variable):
         return np.zeros(count)
-    level = program.constant + np.bincount(
-        program.owner, program.coefficient * state[program.variable], len(program)
-    )
+    level = program.constant + np.bincount(program.owner, program.coefficient * state[program.variable], len(program))
     step = program.coefficient * (changed - state)[program.variable]
     cells, cell = np.unique(program.owner * count + program.variable % count, return_inverse=True)
     potential, pair = np.divmod(cells, count)
     power, weight = 1 + program.squared[potential], np.minimum(program.weight[potential], 1e9)
-    before, after = (
-        np.maximum(level[potential] + shift, 0) ** power for shift in (0, np.bincount(cell, step))
-    )
+    before, after = (np.maximum(level[potential] + shift, 0) ** power for shift in (0, np.bincount(cell, step)))
     return np.bincount(pair, weight * (after - before), count).astype(float)
 
 
@@ -121,9 +111,7 @@ def repair(causal: CausalProgram, hard: GroundProgram, dag: Ints, values: Floats
 
 def _cycles(arcs: Ints, chosen: Ints) -> list[list[int]]:
     """Some cycles among the chosen arcs, as positions in `arcs`; none only if there are none."""
-    left = {
-        (tail, head): arc for arc, (tail, head) in zip(chosen.tolist(), arcs[chosen].tolist(), strict=True)
-    }
+    left = {(tail, head): arc for arc, (tail, head) in zip(chosen.tolist(), arcs[chosen].tolist(), strict=True)}
     cycles = []
     while True:
         sorter: TopologicalSorter[int] = TopologicalSorter()

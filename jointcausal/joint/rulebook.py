@@ -29,9 +29,7 @@ class Rulebook:
     problem: Problem
     builtins: Mapping[str, Builtin]
     rules: tuple[Rule, ...]
-    by_user: tuple[
-        bool, ...
-    ]  # false for the knowledge and the method's own rules, also if copied or reweighted
+    by_user: tuple[bool, ...]  # false for the knowledge and the method's own rules, also if copied or reweighted
     facts: tuple[Predicate, ...]
 
     def uses(self, predicate: str) -> bool:
@@ -62,9 +60,7 @@ def read_rules(problem: Problem, method: str) -> Rulebook:
         atoms = clean_facts(problem.facts[name], name, arity, names, positions)
         facts.append(Predicate(name, arity, atoms, unlisted_zero=True))
     known = {_clause(rule) for rule in own + knowledge}
-    return Rulebook(
-        problem, builtins, rules, tuple(_clause(rule) not in known for rule in rules), tuple(facts)
-    )
+    return Rulebook(problem, builtins, rules, tuple(_clause(rule) not in known for rule in rules), tuple(facts))
 
 
 @lru_cache(maxsize=16)
@@ -85,10 +81,7 @@ def _arities(problem: Problem, rules: Sequence[Rule], builtins: Mapping[str, Bui
             raise InputError(f"facts: {name} is a built-in predicate, so give these facts another name.")
         if name.upper() not in used:
             free = [atom.predicate for key, atom in used.items() if key not in taken]
-            hint = (
-                suggestion(name, free)
-                or f" Add one with extra_rules, such as '5: {name}(A, B) -> Causes(A, B)'."
-            )
+            hint = suggestion(name, free) or f" Add one with extra_rules, such as '5: {name}(A, B) -> Causes(A, B)'."
             raise InputError(f"facts: no rule uses {name}.{hint}")
     return {name: used[name.upper()].arity for name in problem.facts}
 
@@ -131,11 +124,7 @@ def _column_slots(rules: Sequence[Rule], builtins: Mapping[str, Builtin]) -> set
         before = len(slots)
         for rule in rules:
             columns = _column_variables(rule, slots)
-            slots |= {
-                slot
-                for slot, term, _ in _arguments(rule)
-                if isinstance(term, Variable) and term.name in columns
-            }
+            slots |= {slot for slot, term, _ in _arguments(rule) if isinstance(term, Variable) and term.name in columns}
     return slots
 
 
@@ -144,11 +133,7 @@ def _check_constants(rule: Rule, slots: set[Slot], names: Sequence[str]) -> None
     named = [(term, atom.place) for slot, term, atom in _arguments(rule) if slot in slots]
     for part in (*rule.conditions, *rule.filters.values()):
         for leaf in leaves(part):
-            if (
-                isinstance(leaf, Comparison)
-                and leaf.operator in ("==", "!=")
-                and columns & set(leaf.variables)
-            ):
+            if isinstance(leaf, Comparison) and leaf.operator in ("==", "!=") and columns & set(leaf.variables):
                 named += [(term, leaf.place) for term in leaf.arguments]
     for term, place in named:
         if isinstance(term, str) and term not in names:

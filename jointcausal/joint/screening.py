@@ -31,9 +31,7 @@ class Screening:
     def __init__(self, problem: Problem, part: Part, scorer: Scorer) -> None:
         self.size = part.table.size
         moral = _moral_graph(problem, part, scorer)
-        table = _observational(
-            thinned(problem.table, problem.interventions) if problem.table.has_gaps else part
-        )
+        table = _observational(thinned(problem.table, problem.interventions) if problem.table.has_gaps else part)
         self._test = independence_test(table, problem.test, problem.threads)
         depth = _DEPTH if problem.max_depth is None else problem.max_depth
         skeleton = search_skeleton(
@@ -47,9 +45,7 @@ class Screening:
             doubt=DOUBT,
             max_tests=_TESTS_A_PAIR * len(moral),
         )
-        self._evidence = Evidence(
-            self._test, self.size, problem.alpha, skeleton.log, min(depth, _DEPTH), _SURVEY_CAP
-        )
+        self._evidence = Evidence(self._test, self.size, problem.alpha, skeleton.log, min(depth, _DEPTH), _SURVEY_CAP)
         self._moral = moral
         self.seeds = np.vstack([skeleton.edges, moral])
 
@@ -60,9 +56,7 @@ class Screening:
         facts = self._evidence.facts(edges, edges[small])
         keys = [self.size, 1]
         tested = np.isin(pairs @ keys, np.vstack([self._moral, edges]) @ keys)
-        return facts | {
-            "Independent": Atoms(pairs, np.where(tested, self._evidence.independence(pairs), 1.0))
-        }
+        return facts | {"Independent": Atoms(pairs, np.where(tested, self._evidence.independence(pairs), 1.0))}
 
     def deciding_tests(self, pairs: Ints, dag: Ints) -> pd.DataFrame:
         small = (np.bincount(dag.ravel(), minlength=self.size)[dag] <= _MOST_NEIGHBOURS).all(axis=1)

@@ -50,9 +50,7 @@ def steering(causal: CausalProgram, dag: Ints, kept: Bools | None = None) -> Ste
 def loss(causal: CausalProgram, potentials: Ints, levels: Floats) -> Floats:
     """What potentials cost when their linear parts are at these levels. A hard one costs more than any data."""
     program, distance = causal.program, np.where(levels > VIOLATED, levels, 0)
-    cost = np.where(
-        program.squared[potentials], distance**2, distance + program.hard[potentials] * (distance > 0)
-    )
+    cost = np.where(program.squared[potentials], distance**2, distance + program.hard[potentials] * (distance > 0))
     return np.minimum(program.weight[potentials], _hard_weight(causal)) * cost
 
 

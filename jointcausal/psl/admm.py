@@ -26,9 +26,7 @@ def minimise(
             raise unsatisfiable(program, np.flatnonzero(program.hard & (state.force > 0)))
         cost = objective + pull.rho @ (state.values - pull.centre) ** 2 / 2
         converged = bool(
-            gap <= tolerance * (cost + state.negligible)
-            and violation <= tolerance
-            and state.dual <= 100 * tolerance
+            gap <= tolerance * (cost + state.negligible) and violation <= tolerance and state.dual <= 100 * tolerance
         )
         if converged or state.iterations >= limit or time.monotonic() > deadline:
             return Solution(

@@ -90,9 +90,7 @@ def learn_weights(
     by_name = {p.name.upper(): p for p in predicates if p.targets is not None}
     for name, frame in truth.items():
         if name.upper() not in by_name:
-            raise InputError(
-                f"truth: {name} is not a predicate with targets.{suggestion(name, program.offsets)}"
-            )
+            raise InputError(f"truth: {name} is not a predicate with targets.{suggestion(name, program.offsets)}")
         predicate = by_name[name.upper()]
         labels = _labels(predicate, frame)
         values[program.offsets[predicate.name] :][: len(labels)] = labels

@@ -50,9 +50,7 @@ class Relation:
     stands for any unlisted atom, so that row -1 can be read like the others.
     """
 
-    def __init__(
-        self, columns: Sequence[np.ndarray], value: np.ndarray, variable: np.ndarray, constants: int
-    ) -> None:
+    def __init__(self, columns: Sequence[np.ndarray], value: np.ndarray, variable: np.ndarray, constants: int) -> None:
         self.columns = columns
         self.value = np.append(value, 0.0)
         self.variable = np.append(variable, -1).astype(np.int32)
@@ -138,14 +136,10 @@ class Database:
                 raise atom.place.error(f"unknown predicate {atom.predicate}.{hint}")
             arity = self.predicate(atom).arity
             if atom.arity != arity:
-                raise atom.place.error(
-                    f"{atom.predicate} takes {arity} argument{'s' * (arity != 1)}, not {atom.arity}"
-                )
+                raise atom.place.error(f"{atom.predicate} takes {arity} argument{'s' * (arity != 1)}, not {atom.arity}")
         for atom in rule.atoms[len(rule.terms) :]:
             if self.predicate(atom).targets is not None:
-                raise atom.place.error(
-                    f"a filter may use only closed predicates, and {atom.predicate} is open"
-                )
+                raise atom.place.error(f"a filter may use only closed predicates, and {atom.predicate} is open")
         for constant in rule.constants:
             self.codes.setdefault(constant, len(self.codes))
 
@@ -172,9 +166,7 @@ class Database:
             columns.append(self._recode(distinct)[codes])
         return columns
 
-    def _relate(
-        self, predicate: Predicate, observed: list[np.ndarray], targets: list[np.ndarray]
-    ) -> Relation:
+    def _relate(self, predicate: Predicate, observed: list[np.ndarray], targets: list[np.ndarray]) -> Relation:
         count = len(targets[0])
         columns = [np.concatenate(pair) for pair in zip(observed, targets, strict=True)]
         value = np.concatenate([truth_values(predicate, predicate.observed), np.zeros(count)])
@@ -198,9 +190,7 @@ class Database:
         columns = [np.concatenate([a, b[new]]) for a, b in zip(relation.columns, swapped, strict=True)]
         return Relation(columns, relation.value[rows], relation.variable[rows], relation.constants)
 
-    def _refuse_repeats(
-        self, predicate: Predicate, relation: Relation, found: np.ndarray, rows: np.ndarray
-    ) -> None:
+    def _refuse_repeats(self, predicate: Predicate, relation: Relation, found: np.ndarray, rows: np.ndarray) -> None:
         for at in np.flatnonzero(found != rows)[:1]:
             atom = self.spell(predicate.name, [column[rows[at]] for column in relation.columns])
             mixed = (relation.variable[rows[at]] < 0) != (relation.variable[found[at]] < 0)
@@ -216,9 +206,7 @@ def truth_values(predicate: Predicate, frame: pd.DataFrame | None) -> np.ndarray
     numeric = given if given.dtype == float else pd.to_numeric(given.astype(object), errors="coerce")
     values = numeric.to_numpy(float, na_value=np.nan)
     for row in np.flatnonzero(~((values >= 0) & (values <= 1)))[:1]:
-        raise InputError(
-            f"{predicate.name}: row {row + 1} has the value {given.iloc[row]}, not a number in [0, 1]"
-        )
+        raise InputError(f"{predicate.name}: row {row + 1} has the value {given.iloc[row]}, not a number in [0, 1]")
     return values
 
 
@@ -232,13 +220,9 @@ def _check_shape(predicate: Predicate) -> None:
         raise InputError(f"predicates must be a list of Predicate, and it holds a {type(predicate).__name__}")
     name, arity = predicate.name, predicate.arity
     if arity < 1 + predicate.symmetric:
-        raise InputError(
-            f"{name} needs at least {'two arguments' if predicate.symmetric else 'one argument'}"
-        )
+        raise InputError(f"{name} needs at least {'two arguments' if predicate.symmetric else 'one argument'}")
     for role, frame in (("observed", predicate.observed), ("targets", predicate.targets)):
         if frame is not None and not isinstance(frame, pd.DataFrame):
             raise InputError(f"{name}: {role} must be a DataFrame, not {type(frame).__name__}")
         if frame is not None and not arity <= frame.shape[1] <= arity + 1:
-            raise InputError(
-                f"{name}: {role} has {frame.shape[1]} columns, not {arity} arguments and perhaps a value"
-            )
+            raise InputError(f"{name}: {role} has {frame.shape[1]} columns, not {arity} arguments and perhaps a value")

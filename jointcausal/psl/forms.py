@@ -92,9 +92,7 @@ def clause(rule: Rule, body: Formula | None, head: Formula) -> Rule:
         for leaf, true in violating
         if isinstance(leaf, Atom)
     )
-    conditions = (
-        leaf if true else leaf.opposite() for leaf, true in violating if isinstance(leaf, Comparison)
-    )
+    conditions = (leaf if true else leaf.opposite() for leaf, true in violating if isinstance(leaf, Comparison))
     constant = 1.0 - sum(atom.sign < 0 for atom in terms)
     return replace(rule, logical=True, terms=terms, constant=constant, conditions=tuple(conditions))
 
@@ -134,9 +132,7 @@ def check_variables(rule: Rule, counted: Mapping[str, Place]) -> None:
         for leaf in leaves(formula):
             if isinstance(leaf, Atom) and leaf.summed:
                 raise leaf.place.error("a filter cannot sum")
-            _check_bound(
-                leaf, [name, *rule.variables], f"a filter may use {name} and the rule's ordinary variables"
-            )
+            _check_bound(leaf, [name, *rule.variables], f"a filter may use {name} and the rule's ordinary variables")
 
 
 def _check_clause(rule: Rule) -> None:

@@ -22,9 +22,7 @@ class TooLargeError(InputError):
     """The grounding would not fit in memory, or would not finish."""
 
 
-def ground(
-    rules: Sequence[Rule], predicates: Sequence[Predicate], *, skip_missing: bool = False
-) -> GroundProgram:
+def ground(rules: Sequence[Rule], predicates: Sequence[Predicate], *, skip_missing: bool = False) -> GroundProgram:
     """Substitute constants for the rules' variables in every way that the listed atoms allow.
 
     A grounding that needs an unlisted atom of an open predicate is an error, unless the predicate is
@@ -72,9 +70,7 @@ def wanted_atoms(rules: Sequence[Rule], predicates: Sequence[Predicate]) -> dict
     """
     database = Database(predicates, rules)
     found = {
-        p.name: [np.empty((0, p.arity), np.int32)]
-        for p in predicates
-        if p.unlisted_zero and p.targets is not None
+        p.name: [np.empty((0, p.arity), np.int32)] for p in predicates if p.unlisted_zero and p.targets is not None
     }
 
     def may_want(atom: Atom) -> bool:
@@ -173,7 +169,5 @@ def _blocks(query: Query, skip_missing: bool) -> Iterator[Block]:
             elif (missing := batch.wanted(position)).count:
                 codes = [column[0] for column in query.arguments(atom.arguments, missing)]
                 spelt = query.database.spell(atom.predicate, codes)
-                raise atom.place.error(
-                    f"the rule needs {spelt}, which is neither a target nor an observation"
-                )
+                raise atom.place.error(f"the rule needs {spelt}, which is neither a target nor an observation")
         yield from batch.blocks()

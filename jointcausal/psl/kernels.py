@@ -8,7 +8,8 @@ which spares a test for negative ones at each step.
 """
 
 import numpy as np
-from numba import njit
+
+from jointcausal.compiling import lean
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -23,11 +24,8 @@ FOLDED = -1.0  # the heat of a potential that has become part of its variable's 
 _COOLING, _COLD = 0.3, 0.04
 _ROUNDING = 1e-12  # so that rounding error does not treat two tied potentials differently
 
-# Nothing here allocates, so reference counting is off.
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 
-
-@kernel
+@lean
 def fold(terms: Arrays, hinges: Arrays, nodes: np.ndarray, heat: np.ndarray) -> None:
     """Move priors into the variables' own costs, and find the heaviest and lightest weight on each variable.
 
@@ -50,7 +48,7 @@ def fold(terms: Arrays, hinges: Arrays, nodes: np.ndarray, heat: np.ndarray) -> 
                 nodes[i, CURVATURE] += 2 * w * a * a if squared[j] else 0.0
 
 
-@kernel
+@lean
 def survey(
     terms: Arrays,
     hinges: Arrays,
@@ -96,7 +94,7 @@ def survey(
     return objective, gap, violation, proof / hard_force if hard_force > 0 else 0.0
 
 
-@kernel
+@lean
 def arrange(
     terms: Arrays,
     hinges: Arrays,
@@ -154,7 +152,7 @@ def arrange(
     return count
 
 
-@kernel
+@lean
 def iterate(
     packed: Arrays, rows: np.ndarray, nodes: np.ndarray, values: np.ndarray, scratch: np.ndarray, most: int
 ) -> tuple[int, float, float, float]:

@@ -77,24 +77,16 @@ def perceptron(
         surplus = ((inferred - true) / np.maximum(groundings, 1))[learnt]
         surplus -= surplus.mean()
         surplus /= max(np.abs(surplus).max(), _TOLERANCE)
-        moved = np.maximum(weights[learnt], _FLOOR * total / learnt.sum()) * np.exp(
-            surplus / np.sqrt(1 + step)
-        )
+        moved = np.maximum(weights[learnt], _FLOOR * total / learnt.sum()) * np.exp(surplus / np.sqrt(1 + step))
         weights[learnt] = moved * total / moved.sum()
     if np.array_equal(best, given):
-        warnings.warn(
-            "no weights did better than the given ones, so they are kept", DataWarning, stacklevel=2
-        )
+        warnings.warn("no weights did better than the given ones, so they are kept", DataWarning, stacklevel=2)
     return best
 
 
 def rewrite(text: str, rules: Sequence[Rule], weights: Sequence[float] | np.ndarray) -> str:
     """`text`, from which the `rules` were parsed, with new weights and nothing else changed."""
-    changed = {
-        rule.place.offset: weight
-        for rule, weight in zip(rules, weights, strict=True)
-        if weight != rule.weight
-    }
+    changed = {rule.place.offset: weight for rule, weight in zip(rules, weights, strict=True) if weight != rule.weight}
     pieces, end = [], 0
     for token in tokenize(text, ""):
         if token.start in changed:

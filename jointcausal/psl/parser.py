@@ -93,9 +93,7 @@ class _Parser:
     def weight(self) -> float:
         place = self.here()
         if self.peek() == "-" and self.peek(1) == "number" and self.peek(2) == ":":
-            raise place.error(
-                f"negative weight -{self.tokens[self.at + 1].text}; negate the rule's head instead"
-            )
+            raise place.error(f"negative weight -{self.tokens[self.at + 1].text}; negate the rule's head instead")
         if self.peek(1) != ":":
             return math.inf
         weight = self.number()
@@ -221,9 +219,7 @@ class _Parser:
             place = self.here()
             if self.skip("/"):
                 total = total.over(self.factor(), place)
-            elif self.skip("*") or (
-                self.peek() == "name" and not total.atoms and not self.hard_rule_follows()
-            ):
+            elif self.skip("*") or (self.peek() == "name" and not total.atoms and not self.hard_rule_follows()):
                 total = total.times(self.factor(), place)
             else:
                 return total

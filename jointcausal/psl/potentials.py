@@ -48,9 +48,7 @@ class Batch:
             constant, *self.scales = (np.where(defined, part, 0) for part in (constant, *self.scales))
         self.constant = constant + np.zeros(count)
         self.rows = [None if atom.summed else query.rows(atom, bindings) for atom in rule.terms]
-        self.owner, self.variable, self.coefficient = (
-            self._summed_terms(summands) if summands else self._plain_terms()
-        )
+        self.owner, self.variable, self.coefficient = self._summed_terms(summands) if summands else self._plain_terms()
 
     def blocks(self) -> Iterator[Block]:
         """The potentials that some values would violate."""
@@ -80,9 +78,7 @@ class Batch:
         rows = self.rows[position]
         wanting = np.zeros(self.bindings.count, bool)
         for side in self._sides():
-            short = (
-                self._extreme(side, np.minimum) > SLACK if rows is None else self._violable(side) & (rows < 0)
-            )
+            short = self._extreme(side, np.minimum) > SLACK if rows is None else self._violable(side) & (rows < 0)
             wanting |= short & (side * self.scales[position] < 0)
         return self.bindings.take(np.flatnonzero(wanting))
 

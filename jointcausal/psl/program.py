@@ -74,9 +74,7 @@ class GroundProgram:
     def _impossible(self) -> np.ndarray:
         suspects = np.flatnonzero(self.hard & (self.constant > SLACK))
         indptr, terms = select_rows(self.indptr, suspects)
-        return suspects[
-            self.constant[suspects] + row_sums(indptr, np.minimum(self.coefficient[terms], 0)) > SLACK
-        ]
+        return suspects[self.constant[suspects] + row_sums(indptr, np.minimum(self.coefficient[terms], 0)) > SLACK]
 
     def subset(self, potentials: ArrayLike) -> "GroundProgram":
         """The program of some potentials, given as positions or a mask, over the same variables."""

@@ -44,9 +44,7 @@ class Query:
         return owners, rows
 
     def passes(self, atom: Atom, bindings: Bindings) -> np.ndarray:
-        filters = (
-            self.holds(self.rule.filters[name], bindings) for name in atom.summed if name in self.rule.filters
-        )
+        filters = (self.holds(self.rule.filters[name], bindings) for name in atom.summed if name in self.rule.filters)
         return reduce(np.logical_and, filters, np.ones(bindings.count, bool))
 
     def breadth(self, bindings: Bindings) -> np.ndarray:
@@ -56,9 +54,7 @@ class Query:
             index, groups = pattern.probe(bindings)
             total += index.sizes[groups]
             if self.counts_unlisted(atom):
-                total += sum(
-                    len(self.domain(name).relation) for name in atom.summed if name in self.rule.filters
-                )
+                total += sum(len(self.domain(name).relation) for name in atom.summed if name in self.rule.filters)
         return total
 
     def holds(self, formula: Formula, bindings: Bindings) -> np.ndarray:
@@ -108,21 +104,16 @@ class Query:
 
     def _is_numeric(self, comparison: Comparison) -> bool:
         terms = (
-            atom.arguments[position]
-            for atom in self.rule.terms
-            for position in self.database.predicate(atom).integers
+            atom.arguments[position] for atom in self.rule.terms for position in self.database.predicate(atom).integers
         )
         return any(isinstance(term, Variable) and term.name in comparison.variables for term in terms)
 
     def _clause_join(self) -> Join:
         conditions = [Condition(c.variables, partial(self.holds, c)) for c in self.rule.conditions]
         # As a relation, an equality spares the join a product of its two sides.
-        equal = [
-            c.variables for c in self.rule.conditions if c.operator == "==" and len(set(c.variables)) == 2
-        ]
+        equal = [c.variables for c in self.rule.conditions if c.operator == "==" and len(set(c.variables)) == 2]
         patterns = [
-            Pattern(self._plain([np.arange(len(self.database.constants), dtype=np.int32)] * 2), pair)
-            for pair in equal
+            Pattern(self._plain([np.arange(len(self.database.constants), dtype=np.int32)] * 2), pair) for pair in equal
         ]
         for atom in self.rule.terms:
             relation = self.database.relation(atom)

@@ -94,9 +94,7 @@ class Atom:
     @property
     def variables(self) -> tuple[str, ...]:
         """The names of the ordinary variables, once each."""
-        return tuple(
-            dict.fromkeys(t.name for t in self.arguments if isinstance(t, Variable) and not t.summed)
-        )
+        return tuple(dict.fromkeys(t.name for t in self.arguments if isinstance(t, Variable) and not t.summed))
 
     @property
     def summed(self) -> tuple[str, ...]:

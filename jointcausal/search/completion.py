@@ -5,6 +5,7 @@ draws are as noisy as real values, so columns that the network leaves apart show
 """
 
 import math
+import random
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -38,21 +39,21 @@ def complete(
     deadline: float = math.inf,
 ) -> Table:
     """The table with a draw in each gap."""
-    interventions, seeds = interventions or {}, np.random.default_rng(seed)
+    interventions, seeds = interventions or {}, random.Random(seed)
     part, masks = thinned(table, interventions)
     order, filled, dag = canon(part, masks.values()), np.nan_to_num(part.values), _NO_ARCS
     share = np.isnan(part.values).mean(axis=1).max()
     network = fit_network(part, filled, dag, masks)
-    redraw(part, filled, network, order, masks, seeds.integers(1 << 62))
+    redraw(part, filled, network, order, masks, seeds.getrandbits(62))
     for _ in range(1 if share < _FEW_GAPS else 4):
         scorer = new_scorer(replace(part, values=filled), masks)
         prior, free = EdgePrior(part, scorer), Constraints.none(part.size)
-        search = OrderingSearch(scorer, prior, free, seeds.integers(1 << 62), threads, deadline)
+        search = OrderingSearch(scorer, prior, free, seeds.getrandbits(62), threads, deadline)
         search.settle(dag)
         search.improve(2)
         dag = search.dag
         network = fit_network(part, filled, dag, masks)
-        redraw(part, filled, network, order, masks, seeds.integers(1 << 62))
+        redraw(part, filled, network, order, masks, seeds.getrandbits(62))
         if search.crew.late:
             break
     if part is not table:
@@ -63,7 +64,7 @@ def complete(
             network,
             canon(table, interventions.values()),
             interventions,
-            seeds.integers(1 << 62),
+            seeds.getrandbits(62),
         )
     return replace(table, values=filled)
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal.compiling import lean
 from jointcausal.errors import InputError
 from jointcausal.search.proposals import CUT, MADE, SIDE, Lists, Proposer, neighbours, new_cursors, propose
 from jointcausal.stats.batch import IndependenceTest, Log
-from jointcausal.stats.kernel import lean
 
 _BATCH_SECONDS = 0.1  # between returns to Python
 _MOST_SECONDS, _MOST_TESTS = 600.0, 100_000_000  # for one level

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal.compiling import as_int, inline, lean
 from jointcausal.stats.batch import Queries
-from jointcausal.stats.kernel import inline, lean
 
 # The columns of a cursor, which remembers how far one pair has got. The places of its subset follow.
 SIDE, CUT, MADE, _SPENT, _LEVEL, _PLACES = range(6)
@@ -77,7 +77,7 @@ def propose(
     for k in range(len(live)):
         cursor, pair = cursors[k], live[k]
         cursor[MADE] = 0
-        flip = np.int64(proposer.turn[pairs[pair, 1]] < proposer.turn[pairs[pair, 0]])
+        flip = as_int(proposer.turn[pairs[pair, 1]] < proposer.turn[pairs[pair, 0]])
         plain = len(always.members) == 0 or always.start[2 * pair] == always.start[2 * pair + 2]
         while cursor[SIDE] < 2 and cursor[MADE] < quota:
             end = cursor[SIDE] ^ flip

@@ -121,9 +121,7 @@ def in_triangles(size: int, edges: Ints, pairs: Ints) -> Bools:
 
 def _starting_pairs(size: int, moral: Ints | None, required: Ints | None) -> tuple[Ints, Bools]:
     required = np.zeros((0, 2), np.int64) if required is None else required
-    pairs = (
-        np.column_stack(np.triu_indices(size, 1)) if moral is None else distinct_pairs(size, moral, required)
-    )
+    pairs = np.column_stack(np.triu_indices(size, 1)) if moral is None else distinct_pairs(size, moral, required)
     return pairs, adjacency(size, required)[pairs[:, 0], pairs[:, 1]]
 
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from jointcausal.arrays import Floats, Ints
+from jointcausal.compiling import lean
 from jointcausal.errors import InputError
 from jointcausal.search.levels import Level, new_proposer
 from jointcausal.search.proposals import neighbours
 from jointcausal.search.skeleton import adjacency
 from jointcausal.stats.batch import IndependenceTest, Log, Queries, join_logs
-from jointcausal.stats.kernel import lean
 
 SURVEY_DEPTH = 2
 _MOST_TRIPLES = 20_000_000
@@ -36,9 +36,7 @@ def triples(size: int, edges: Ints, shields: Ints | None = None) -> Ints:
     return np.column_stack([a[chosen], middles[arm[chosen]], c[chosen]])
 
 
-def survey(
-    test: IndependenceTest, size: int, pairs: Ints, edges: Ints, log_p: Floats, depth: int, cap: int
-) -> Log:
+def survey(test: IndependenceTest, size: int, pairs: Ints, edges: Ints, log_p: Floats, depth: int, cap: int) -> Log:
     """Test each pair given all subsets of up to `depth` neighbours of either end, with no early stop.
 
     An end tries at most `cap` subsets of each size, from its neighbours in `edges` with the lowest `log_p`.

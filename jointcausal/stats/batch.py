@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.stats.kernel import inline
+from jointcausal.compiling import inline
 
 Queries = NDArray[np.int32]  # a row is x, y, then the conditioning set, padded with -1
 _WORTH_A_THREAD = 0.004  # seconds
@@ -114,9 +114,7 @@ class OneByOneTest(IndependenceTest):
 
 
 @inline
-def record(
-    queries: Queries, at: int, log_p: float, dof: int, rows: int, log_alpha: float, answers: Floats
-) -> int:
+def record(queries: Queries, at: int, log_p: float, dof: int, rows: int, log_alpha: float, answers: Floats) -> int:
     """Store the answer to query `at`, and return the next query that needs one."""
     answers[at, 0], answers[at, 1], answers[at, 2] = log_p, dof, rows
     following = at + 1

@@ -13,6 +13,7 @@ from jointcausal.arrays import Bools
 
 Bits = NDArray[np.uint64]
 _LANES = 8
+_operation: Any = intrinsic  # callers do not pass the first argument, so the signatures must not be checked
 
 
 def pack(masks: Bools) -> Bits:
@@ -23,7 +24,7 @@ def pack(masks: Bools) -> Bits:
     return packed.view(np.uint64)
 
 
-@intrinsic
+@_operation
 def overlap(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     """The number of rows in both `left[i]` and `right[j]`.
 
@@ -47,16 +48,14 @@ def overlap(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
 
         total = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
         with cgutils.for_range(builder, builder.udiv(words, word(_LANES))) as loop:
-            both = builder.and_(
-                *(builder.load(builder.gep(start, [loop.index]), align=8) for start in starts)
-            )
+            both = builder.and_(*(builder.load(builder.gep(start, [loop.index]), align=8) for start in starts))
             builder.store(builder.add(builder.load(total), llvm("ctpop", vector, both)), total)
         return llvm("vector.reduce.add", word, builder.load(total))
 
     return types.int64(left, types.int64, right, types.int64), generate
 
 
-@intrinsic
+@_operation
 def lowest_bit(_: Any, word: Any) -> Any:
     """The position of the lowest bit that is set in a 64-bit integer."""
 
@@ -66,7 +65,7 @@ def lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(word), generate
 
 
-@intrinsic
+@_operation
 def count_bits(_: Any, word: Any) -> Any:
     """How many bits of a 64-bit integer are set."""
 

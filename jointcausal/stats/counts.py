@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Bools, Ints
+from jointcausal.compiling import as_int, inline, inner, lean, lean_inline
 from jointcausal.stats.bits import Bits, overlap, pack
-from jointcausal.stats.kernel import inline, inner, lean, lean_inline
 from jointcausal.table.model import Table
 
 GAP = 255
@@ -95,9 +95,7 @@ def tabulate(codes: Codes, strata: Strata, stratum: int, y: int) -> int:
                 found = overlap(strata.sets, cell, codes.bits, offset + level)
                 table[cell - first, level] = found
                 rest -= found
-            table[cell - first, 0] = (
-                overlap(strata.sets, cell, codes.bits, offset) if codes.gappy[y] else rest
-            )
+            table[cell - first, 0] = overlap(strata.sets, cell, codes.bits, offset) if codes.gappy[y] else rest
         else:
             for level in range(levels):
                 table[cell - first, level] = 0
@@ -140,7 +138,7 @@ def _refine_sets(codes: Codes, masks: Bits, mask: int, variables: Ints, count: i
 def _refine_rows(codes: Codes, masks: Bits, mask: int, variables: Ints, count: int, strata: Strata) -> int:
     """As `stratify`, by a counting sort on the first few variables, then one of each cell for the rest."""
     rows, ends, place = strata.rows, strata.ends, strata.table[0]
-    lead, buckets = np.int64(0), 1
+    lead, buckets = as_int(0), 1
     while lead < count:
         buckets *= codes.start[variables[lead] + 1] - codes.start[variables[lead]]
         if lead and buckets > min(_BUCKETS, 4 * rows.shape[1]):
@@ -187,7 +185,7 @@ def _sort_rows(codes: Codes, mask: Bits, variables: Ints, count: int, side: int,
         strata.table.reshape(-1),
     )
     for row in range(len(keys)):
-        keys[row] = (np.int64(mask[row >> 6]) >> (row & 63) & 1) - 1  # a negative key leaves the row out
+        keys[row] = (as_int(mask[row >> 6]) >> (row & 63) & 1) - 1  # a negative key leaves the row out
     buckets = levels = 1
     for step in range(count):
         column = codes.codes[variables[step]]

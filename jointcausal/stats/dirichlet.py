@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jointcausal.arrays import Floats, Ints
+from jointcausal.compiling import as_int, inline
 from jointcausal.stats.counts import Codes, Strata, tabulate
-from jointcausal.stats.kernel import inline
 
 _EVEN = np.array([0.03, 0.12, 0.4, 1.2])  # pseudo-counts a level
 _OWN = np.array([0.4, 1.5, 6.0, 24.0])
@@ -51,19 +51,17 @@ def _log_gamma(whole: int) -> Floats:
 
 
 @inline
-def own_likelihood(
-    prior: Priors, codes: Codes, strata: Strata, groups: int, child: int, sums: Floats
-) -> float:
+def own_likelihood(prior: Priors, codes: Codes, strata: Strata, groups: int, child: int, sums: Floats) -> float:
     """Of the child given the variables that made the strata."""
     for at in range(PRIORS):
         sums[at] = 0.0
     ends = strata.ends[0]
     for stratum in range(groups):
         first, end = strata.first[stratum], strata.first[stratum + 1]
-        _add(sums, prior.log_gamma, prior.total, child, np.int64(ends[end] - ends[first]), -1.0)
+        _add(sums, prior.log_gamma, prior.total, child, as_int(ends[end] - ends[first]), -1.0)
         for cell in range(first, end):
             level = codes.start[child] + strata.level[cell]
-            _add(sums, prior.log_gamma, prior.cell, level, np.int64(ends[cell + 1] - ends[cell]), 1.0)
+            _add(sums, prior.log_gamma, prior.cell, level, as_int(ends[cell + 1] - ends[cell]), 1.0)
     return _mix(prior, codes, child, groups, sums)
 
 
@@ -80,7 +78,7 @@ def joined_likelihood(
         for column in range(codes.start[other + 1] - codes.start[other]):
             total = 0
             for cell in range(cells):
-                count = np.int64(strata.table[cell, column])
+                count = as_int(strata.table[cell, column])
                 level = codes.start[child] + strata.level[strata.first[stratum] + cell]
                 _add(sums, prior.log_gamma, prior.cell, level, count, 1.0)
                 total += count
@@ -99,9 +97,7 @@ def _add(sums: Floats, log_gamma: Floats, pseudo: Ints, row: int, count: int, si
             sums[at] += sign * (log_gamma[before + np.uint64(_STEP * count)] - log_gamma[before])
     else:
         for at in range(PRIORS):
-            sums[at] += sign * (
-                math.lgamma(count + pseudo[row, at] / _STEP) - math.lgamma(pseudo[row, at] / _STEP)
-            )
+            sums[at] += sign * (math.lgamma(count + pseudo[row, at] / _STEP) - math.lgamma(pseudo[row, at] / _STEP))
 
 
 @inline

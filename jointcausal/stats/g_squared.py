@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Floats, Ints
+from jointcausal.compiling import as_int, inline, lean
 from jointcausal.stats.batch import IndependenceTest, Queries, record
 from jointcausal.stats.bits import Bits
 from jointcausal.stats.counts import GAP, Codes, Strata, all_rows, encode, new_strata, stratify, tabulate
-from jointcausal.stats.kernel import inline, lean
 from jointcausal.stats.tails import log_chi2_tail
 from jointcausal.table.model import Table
 
@@ -65,17 +65,17 @@ def _g_squared(
     work: Ints,
 ) -> int:
     codes, variables, of_y = data.codes, work[0], work[1]
-    at = computed = np.int64(0)
+    at = computed = as_int(0)
     while at < len(queries):
         statistic, dof, rows = 0.0, 0, codes.codes.shape[1]
         if not _has_a_fixed_end(data, queries[at], variables, strata):
-            count = np.int64(0)
+            count = as_int(0)
             for place in range(2, queries.shape[1]):
                 variables[count] = queries[at, place]
                 count += queries[at, place] >= 0
-            variables[count], y, rows = queries[at, 0], np.int64(queries[at, 1]), 0
+            variables[count], y, rows = queries[at, 0], as_int(queries[at, 1]), 0
             levels = codes.start[y + 1] - codes.start[y]
-            for stratum in range(stratify(codes, data.masks, np.int64(0), variables, count + 1, strata)):
+            for stratum in range(stratify(codes, data.masks, as_int(0), variables, count + 1, strata)):
                 first, end = strata.first[stratum], strata.first[stratum + 1]
                 if end - first == 1 and not codes.gappy[y]:  # x is constant here
                     rows += strata.ends[0, end] - strata.ends[0, first]
@@ -106,7 +106,7 @@ def _has_a_fixed_end(data: _Counted, query: Queries, variables: Ints, strata: St
             member, other = query[place], query[end]
             if not data.fixes[member, other]:
                 variables[0], variables[1] = member, other
-                groups = stratify(data.codes, data.masks, np.int64(0), variables, np.int64(2), strata)
+                groups = stratify(data.codes, data.masks, as_int(0), variables, as_int(2), strata)
                 data.fixes[member, other] = 1 if strata.first[groups] == groups else -1
             if data.fixes[member, other] > 0:
                 return True

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal.compiling import inner, lean
 from jointcausal.stats.canonical import Canon
-from jointcausal.stats.kernel import inner, lean
 from jointcausal.stats.network import Network
 from jointcausal.stats.random import uniform
 from jointcausal.stats.reference import refer
@@ -31,7 +31,7 @@ def redraw(
 ) -> None:
     """Draw anew each cell of `filled` that is a gap in `table`."""
     state, logits = np.array([seed], np.uint64), np.zeros((2, max(table.levels.max(), 3)))
-    incomplete = order.rows[np.isnan(table.values).any(axis=0)[order.rows]]
+    incomplete = order.rows[np.any(np.isnan(table.values), axis=0).take(order.rows)]
     for first in range(0, len(incomplete), _CHUNK):
         rows = incomplete[first : first + _CHUNK]
         cells, is_set = filled[:, rows].T.copy(), np.zeros((len(rows), table.size), np.bool_)

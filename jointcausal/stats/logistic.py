@@ -3,16 +3,15 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from jointcausal.arrays import Floats, Ints
+from jointcausal.compiling import allocating, as_int
 from jointcausal.stats.moments import factorise
 
 _BLOCK = 256  # rows whose predictors stay in the first-level cache
-_summing = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 
-@_summing
+@allocating
 def fit_logistic(design: Floats, response: Ints, weights: Floats, ridge: float, tolerance: float) -> float:
     """Fit in place, starting from `weights`, and return the log-likelihood.
 
@@ -44,7 +43,7 @@ def fit_logistic(design: Floats, response: Ints, weights: Floats, ridge: float, 
         best, likelihood = objective, trial
         if fresh:
             _curvature(design, chances, ridge, hessian)
-            factorise(hessian, order, np.int64(0), count, factor)
+            factorise(hessian, order, as_int(0), count, factor)
         previous, expected = expected, _newton_step(factor, gradient, step)
         if expected < tolerance:
             break
@@ -54,7 +53,7 @@ def fit_logistic(design: Floats, response: Ints, weights: Floats, ridge: float, 
     return likelihood
 
 
-@_summing
+@allocating
 def _evaluate(design: Floats, response: Ints, weights: Floats, chances: Floats, gradient: Floats) -> float:
     """The log-likelihood, with each row's chances of the levels and the gradient."""
     classes, width = weights.shape
@@ -92,7 +91,7 @@ def _evaluate(design: Floats, response: Ints, weights: Floats, chances: Floats, 
     return likelihood - math.log(product)
 
 
-@_summing
+@allocating
 def _curvature(design: Floats, chances: Floats, ridge: float, hessian: Floats) -> None:
     """The upper triangle of the penalised information matrix, which is all that `factorise` reads."""
     (classes, rows), width = chances.shape, len(design)
@@ -118,7 +117,7 @@ def _curvature(design: Floats, chances: Floats, ridge: float, hessian: Floats) -
                             hessian[k * width + j, m * width + i] += total
 
 
-@_summing
+@allocating
 def _newton_step(factor: Floats, gradient: Floats, step: Floats) -> float:
     """Solve for the step, and return the gain that it promises."""
     gain = 0.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.stats.kernel import inline, lean, lean_inline
+from jointcausal.compiling import inline, lean, lean_inline
 from jointcausal.table.model import Table
 
 COLLINEAR = 1e-9  # the residual variance, of a unit, below which a column adds nothing
@@ -59,15 +59,11 @@ def _contrasts(table: Table) -> dict[int, Floats]:
     found = {}
     for variable in np.flatnonzero(table.levels > 1):
         levels = int(table.levels[variable])
-        counts = np.bincount(np.fmin(table.values[variable], levels).astype(np.intp), minlength=levels)[
-            :levels
-        ]
+        counts = np.bincount(np.fmin(table.values[variable], levels).astype(np.intp), minlength=levels)[:levels]
         share = counts / max(counts.sum(), 1)
         later = (np.cumsum(share[::-1])[::-1] - share)[:-1, None]
         own = share[:-1, None]
-        contrast = later * np.eye(levels - 1, levels + 1) - own * np.triu(
-            np.ones((levels - 1, levels + 1)), 1
-        )
+        contrast = later * np.eye(levels - 1, levels + 1) - own * np.triu(np.ones((levels - 1, levels + 1)), 1)
         spread = np.sqrt(np.maximum(own * later * (own + later), 0))
         contrast /= np.where(spread > 1e-15, spread, np.inf)
         contrast[:, -1] = np.nan

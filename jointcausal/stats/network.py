@@ -43,9 +43,7 @@ def fit_network(table: Table, filled: Floats, dag: Ints, interventions: Mapping[
         levels = table.levels[family]
         weights = np.where(seen[family].all(axis=0), 1.0, _FILLED_WEIGHT * seen[variable] + 1e-6)
         weights[interventions.get(variable, [])] = 1e-6
-        tabled[variable] = 0 < np.prod(levels, dtype=float) <= _MOST_CELLS and (
-            len(family) < 3 or table.levels.all()
-        )
+        tabled[variable] = 0 < np.prod(levels, dtype=float) <= _MOST_CELLS and (len(family) < 3 or table.levels.all())
         if tabled[variable]:
             stride, matrix = _table(filled[family], levels, weights)
         else:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from jointcausal.stats.kernel import inline
+from jointcausal.compiling import inline
 
 
 @inline

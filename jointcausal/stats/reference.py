@@ -6,10 +6,13 @@ that is hundreds of arguments a call, which costs more than the work and dominat
 
 from typing import Any
 
-from numba import types
+from llvmlite import ir
+from numba import typeof, types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
+
+_operation: Any = intrinsic  # callers do not pass the first argument, so the signatures must not be checked
 
 
 class Reference(types.Type):
@@ -32,7 +35,7 @@ class _Address(models.PrimitiveModel):
 class _Fields(AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, kind: Reference, name: str) -> Any:
+    def generic_resolve(self, kind: Reference, name: str) -> Any:  # type: ignore[override]
         field = kind.target[kind.target.fields.index(name)]
         return Reference(field) if isinstance(field, types.BaseNamedTuple) else field
 
@@ -44,7 +47,7 @@ def _load_field(_context: Any, builder: Any, kind: Reference, address: Any, name
     return field if isinstance(kind.target[at], types.BaseNamedTuple) else builder.load(field)
 
 
-@intrinsic
+@_operation
 def refer(_: Any, fields: Any) -> Any:
     """A stand-in with the same fields, valid until the calling kernel returns. Nested tuples are such too."""
 
@@ -54,7 +57,7 @@ def refer(_: Any, fields: Any) -> Any:
     return Reference(fields)(fields), generate
 
 
-@intrinsic
+@_operation
 def follow(_: Any, reference: Any) -> Any:
     """The tuple itself, for kernels that Python calls too: a second signature would be compiled again."""
 
@@ -62,3 +65,20 @@ def follow(_: Any, reference: Any) -> Any:
         return builder.load(arguments[0])
 
     return reference.target(reference), generate
+
+
+def referring(fields: tuple[Any, ...]) -> Reference:
+    """The type that `refer` gives."""
+    return Reference(typeof(fields))
+
+
+@_operation
+def call_at(_: Any, address: Any, arguments: Any) -> Any:
+    """Call a `callback` that returns a float, with a tuple of references and 64-bit integers."""
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        given = cgutils.unpack_tuple(builder, values[1])
+        kind = ir.FunctionType(ir.DoubleType(), [value.type for value in given])
+        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), given)
+
+    return types.float64(address, arguments), generate

@@ -78,9 +78,7 @@ class RegressionTest(OneByOneTest):
 
     def _columns(self, variables: list[int]) -> Ints:
         start = self._data.start
-        return np.array(
-            [-1, *(at for variable in variables for at in range(start[variable], start[variable + 1]))]
-        )
+        return np.array([-1, *(at for variable in variables for at in range(start[variable], start[variable + 1]))])
 
 
 def _log_f_tail(gain: float, added: int, residual: int) -> float:

@@ -8,15 +8,16 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numba import float64, int64
 
 from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal.compiling import as_int, callback, inline
 from jointcausal.errors import InputError
 from jointcausal.stats.bits import Bits, pack
 from jointcausal.stats.counts import Codes, Strata, encode, new_strata, stratify
 from jointcausal.stats.dirichlet import PRIORS, Priors, joined_likelihood, own_likelihood, priors
-from jointcausal.stats.kernel import inline, inner
 from jointcausal.stats.moments import append_block, blocks, dependence, factorise, moments
-from jointcausal.stats.reference import follow
+from jointcausal.stats.reference import call_at, follow, referring
 from jointcausal.table.model import Table
 
 MOST_PARENTS = 64
@@ -28,6 +29,7 @@ _MOST_BYTES = 8 << 30
 class Scorer(NamedTuple):
     """A variable is scored on the rows of its regime: those in which it was not set by intervention."""
 
+    kernel: int  # the address of the function that scores
     counted: bool
     regime: Ints
     rows: Floats  # by regime, as are the next three
@@ -73,7 +75,9 @@ def new_scorer(table: Table, interventions: Mapping[int, Bools]) -> Scorer:
         # A category is never quite linear in its causes, and with more rows that alone would make edges.
         rows *= min(ENOUGH_ROWS / table.rows, 1)
     cost = _DISCOUNT * np.log(np.maximum(rows, 2)) / 2
-    return Scorer(counted, regime, rows, cost, pack(masks), covariances, start, codes, priors(codes))
+    scorer = Scorer(0, counted, regime, rows, cost, pack(masks), covariances, start, codes, priors(codes))
+    signature = float64(referring(scorer), referring(new_scratch(scorer)), int64, int64, int64)
+    return scorer._replace(kernel=callback(_counted if counted else _regressed, signature).address)
 
 
 def new_scratch(scorer: Scorer) -> Scratch:
@@ -90,30 +94,34 @@ def new_scratch(scorer: Scorer) -> Scratch:
     )
 
 
-@inner
+@inline
 def family_score(scorer: Scorer, scratch: Scratch, child: int, parents: int, others: int) -> float:
     """The score of `scratch.parents[:parents]`, and what each of `scratch.others[:others]` would add to it."""
-    regime = scorer.regime[child]
-    if scorer.counted:
-        codes, strata, prior, sums = follow(scorer.codes), follow(scratch.strata), scorer.priors, scratch.sums
-        scratch.parents[parents] = child
-        groups = stratify(codes, scorer.masks, regime, scratch.parents, parents + 1, strata)
-        score = own_likelihood(prior, codes, strata, groups, child, sums)
-        for at in range(others):
-            joined = joined_likelihood(prior, codes, strata, groups, child, scratch.others[at], sums)
-            scratch.gains[at] = joined - score
-        return score
+    return call_at(scorer.kernel, (scorer, scratch, child, parents, others))
 
+
+def _counted(scorer: Scorer, scratch: Scratch, child: int, parents: int, others: int) -> float:
+    codes, strata, prior, sums = follow(scorer.codes), follow(scratch.strata), scorer.priors, scratch.sums
+    scratch.parents[parents] = child
+    groups = stratify(codes, scorer.masks, scorer.regime[child], scratch.parents, parents + 1, strata)
+    score = own_likelihood(prior, codes, strata, groups, child, sums)
+    for at in range(others):
+        scratch.gains[at] = joined_likelihood(prior, codes, strata, groups, child, scratch.others[at], sums) - score
+    return score
+
+
+def _regressed(scorer: Scorer, scratch: Scratch, child: int, parents: int, others: int) -> float:
+    regime = scorer.regime[child]
     covariance, columns, factor, given = (
         scorer.covariances[regime],
         scratch.columns,
         scratch.factor,
-        np.int64(0),
+        as_int(0),
     )
     for at in range(parents):
         given = append_block(scorer.start, scratch.parents[at], columns, given)
     first = append_block(scorer.start, child, columns, given)
-    factorise(covariance, columns, np.int64(0), given, factor)
+    factorise(covariance, columns, as_int(0), given, factor)
     log_determinant, _ = factorise(covariance, columns, given, first, factor)
     rows, width = scorer.rows[regime], first - given
     cost = _cost(scorer.cost[regime], rows, given, width)

@@ -2,7 +2,7 @@
 
 import math
 
-from jointcausal.stats.kernel import lean_inline
+from jointcausal.compiling import lean_inline
 
 
 @lean_inline

@@ -4,11 +4,10 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal.compiling import as_int, lean, lean_inline, summing
 from jointcausal.stats.batch import IndependenceTest, Queries, record
-from jointcausal.stats.kernel import lean, lean_inline
 from jointcausal.stats.moments import append_block, blocks, dependence, embed, factorise, moments
 from jointcausal.stats.tails import log_chi2_tail
 from jointcausal.table.model import Table
@@ -85,7 +84,7 @@ class FisherZ(CovarianceTest):
 def _covariance_tests(
     data: Expanded, fisher: bool, queries: Queries, log_alpha: float, answers: Floats, work: Workspace
 ) -> int:
-    at = computed = np.int64(0)
+    at = computed = as_int(0)
     while at < len(queries):
         gain, of_given, of_x, of_y, rows = wilks(data, queries, at, work)
         spare = rows - 1 - of_given - of_x - of_y
@@ -105,23 +104,23 @@ def _covariance_tests(
 def wilks(data: Expanded, queries: Queries, at: int, work: Workspace) -> tuple[float, int, int, int, int]:
     """Minus log Wilks' lambda for one query; the ranks of S, and of X and Y given S; and the rows used."""
     # Consecutive queries mostly differ in their last members, so the top of the factor is kept.
-    given: Any = np.int64(0)  # not a literal, which would compile its callees twice
+    given: Any = as_int(0)  # not a literal, which would compile its callees twice
     kept = 0
     gappy = data.gappy[queries[at, 0]] | data.gappy[queries[at, 1]]
     for place in range(2, queries.shape[1]):
-        variable = np.int64(queries[at, place])
+        variable = as_int(queries[at, place])
         if variable >= 0:
             same = kept == given < work.held[0] and work.chosen[given] == data.start[variable]
             given = append_block(data.start, variable, work.chosen, given)
             kept = given if same else kept
             gappy |= data.gappy[variable]
-    first = append_block(data.start, np.int64(queries[at, 0]), work.chosen, given)
-    end = append_block(data.start, np.int64(queries[at, 1]), work.chosen, first)
+    first = append_block(data.start, as_int(queries[at, 0]), work.chosen, given)
+    end = append_block(data.start, as_int(queries[at, 1]), work.chosen, first)
     covariance, chosen, rows, work.held[0] = data.covariance, work.chosen, data.rows, given
     if gappy:
         covariance, chosen, rows = work.local, work.identity, _local_covariance(data, queries, at, end, work)
         kept = work.held[0] = 0
-    rank = factorise(covariance, chosen, np.int64(kept), first, work.factor)[1]
+    rank = factorise(covariance, chosen, as_int(kept), first, work.factor)[1]
     for column in range(kept):
         rank += work.factor[column, column] > 0
     of_x = 0
@@ -131,7 +130,7 @@ def wilks(data: Expanded, queries: Queries, at: int, work: Workspace) -> tuple[f
     return gain, rank - of_x, of_x, of_y, rows
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False, fastmath={"reassoc", "contract"})  # type: ignore[call-overload]
+@summing
 def _local_covariance(data: Expanded, queries: Queries, at: int, end: int, work: Workspace) -> int:
     """Fill `work.local` from the rows that are complete for a query, and return how many those are."""
     keep, masked, mean = work.vectors[0], work.vectors[1], work.vectors[2]

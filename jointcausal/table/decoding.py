@@ -44,9 +44,7 @@ def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) 
     present = [text for text in texts if text not in cells.GAPS]
     sample = sorted(present)[:: len(present) // 50 + 1]
     if wanted is None and sum(map(cells.is_date, sample)) > 0.8 * len(sample):
-        return Decoded(
-            _spread(codes, [math.nan if text in cells.GAPS else 0 for text in texts]), None, "dates"
-        )
+        return Decoded(_spread(codes, [math.nan if text in cells.GAPS else 0 for text in texts]), None, "dates")
     declared = wanted == DISCRETE or (wanted is None and isinstance(column.dtype, pd.CategoricalDtype))
     if not declared and (wanted or any(mark.isdigit() for text in sample for mark in text[:4])):
         numbers = _numbers(found, texts, name, point)
@@ -108,6 +106,4 @@ def _categories(codes: Ints, texts: list[str], wanted: str | None, declared: boo
             reason = "a different text in every row, like an ID"
         elif len(categories) > MAX_LEVELS or (len(categories) > rows / 2 and not declared):
             reason = f"{len(categories)} different texts, like an ID or free text"
-    return Decoded(
-        values, categories, reason, MERGED if len(categories) < len(present) and not reason else ""
-    )
+    return Decoded(values, categories, reason, MERGED if len(categories) < len(present) and not reason else "")

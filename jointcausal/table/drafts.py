@@ -40,9 +40,7 @@ class Draft:
     def column(self) -> Column:
         kind = SET_ASIDE if self.reason else DISCRETE if self.levels else CONTINUOUS
         gaps = len(self.values) - self.present
-        return Column(
-            self.label, self.name, kind, self.levels, gaps, self.reason, self.transform, self.outliers
-        )
+        return Column(self.label, self.name, kind, self.levels, gaps, self.reason, self.transform, self.outliers)
 
     def survey(self, index: pd.Index) -> None:
         """Count the values, blank gross outliers, and see whether the column can be used."""
@@ -54,9 +52,7 @@ class Draft:
             return
         if ordered[0] == -np.inf or ordered[-1] == np.inf:
             where = place(index, int(np.isinf(self.values).argmax()))
-            raise InputError(
-                f"Column {self.name!r} has an infinite value in {where}. Make it a number or a gap."
-            )
+            raise InputError(f"Column {self.name!r} has an infinite value in {where}. Make it a number or a gap.")
         steps = self._count(ordered)
         if self.wanted is None and self.categories is None and self.distinct > FEW_VALUES:
             self.reason = self._as_label(ordered)
@@ -83,9 +79,7 @@ class Draft:
         codes[order], codes[-1] = np.arange(self.distinct), np.nan
         codes.take(positions, out=self.values, mode="clip")
         found = self.few[order].tolist()
-        self.levels = tuple(
-            self.categories[int(code)] if self.categories else as_text(code) for code in found
-        )
+        self.levels = tuple(self.categories[int(code)] if self.categories else as_text(code) for code in found)
 
     def _count(self, ordered: Floats) -> Floats:
         steps = ordered[1:] - ordered[:-1]

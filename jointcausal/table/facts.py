@@ -33,9 +33,7 @@ def read_facts(source: pd.DataFrame | FilePath, predicate: str = "facts") -> pd.
         frame = source if isinstance(source, pd.DataFrame) else reading.read_parquet(source)
         rows, origin = reading.text_rows(frame), f"facts for {predicate}, row"
     elif suffix is None:
-        raise InputError(
-            f"Facts for {predicate} must be a DataFrame or a path, not a {type(source).__name__}."
-        )
+        raise InputError(f"Facts for {predicate} must be a DataFrame or a path, not a {type(source).__name__}.")
     elif suffix in reading.WORKBOOKS:
         rows, origin = reading.text_rows(reading.read_sheet(source)), f"{source}, line"
     else:
@@ -80,8 +78,7 @@ def clean_facts(
                 f"value, but the row has {cells}."
             )
         arguments = tuple(
-            known_name(cell, known, where) if at in positions else cell
-            for at, cell in enumerate(cells[:arity])
+            known_name(cell, known, where) if at in positions else cell for at, cell in enumerate(cells[:arity])
         )
         text = "".join(cells[arity:])
         value = _truth(text) if text or needs_values else 1.0

@@ -60,9 +60,7 @@ def prepare(data: Any, types: Types = None) -> tuple[Table, tuple[Column, ...]]:
         notes += _reshape(drafts, values, misshapen)
     if tied:
         involved = listing((repr(drafts[row].name) for row in tied), _NAMED)
-        notes.append(
-            f"Exactly collinear columns: {involved}. Their edges are unreliable: leave one of them out."
-        )
+        notes.append(f"Exactly collinear columns: {involved}. Their edges are unreliable: leave one of them out.")
 
     columns = tuple(draft.column() for draft in in_users_order)
     for note in _changes(columns) + notes:
@@ -84,9 +82,7 @@ def _as_frame(data: Any) -> pd.DataFrame:
         data = pd.DataFrame(data, copy=False)
     elif not isinstance(data, pd.DataFrame):
         shape = f" of shape {data.shape}" if hasattr(data, "shape") else ""
-        raise InputError(
-            f"data must be a DataFrame, a 2-D array or a path, not a {type(data).__name__}{shape}."
-        )
+        raise InputError(f"data must be a DataFrame, a 2-D array or a path, not a {type(data).__name__}{shape}.")
     check_size(*data.shape)
     if len(data) < MIN_ROWS:
         raise InputError(f"The table has too few rows: {len(data)}, where at least {MIN_ROWS} are needed.")
@@ -102,9 +98,7 @@ def _wanted_types(types: Types, names: list[str]) -> dict[str, str]:
     given = dict.fromkeys(names, types) if isinstance(types, str) else types
     for word in given.values():
         if word not in TYPES:
-            raise InputError(
-                f"types: {word!r} is not one of {', '.join(TYPES)}.{suggestion(str(word), TYPES)}"
-            )
+            raise InputError(f"types: {word!r} is not one of {', '.join(TYPES)}.{suggestion(str(word), TYPES)}")
     return {known_name(label, known, "types"): word for label, word in given.items()}
 
 
@@ -119,12 +113,9 @@ def _drafts(frame: pd.DataFrame, types: Types) -> tuple[list[Draft], Floats]:
     rows = np.argsort(sorted(range(len(names)), key=names.__getitem__))
     values = np.empty(frame.shape[::-1])
     drafts = [
-        Draft(label, name, wanted.get(name), values[row])
-        for label, name, row in zip(labels, names, rows, strict=True)
+        Draft(label, name, wanted.get(name), values[row]) for label, name, row in zip(labels, names, rows, strict=True)
     ]
-    if frame.size < 1e7 and all(
-        isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in set(frame.dtypes)
-    ):
+    if frame.size < 1e7 and all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in set(frame.dtypes)):
         values[rows] = frame.to_numpy(float).T  # much quicker than column by column, at the price of a copy
     else:
         for draft, (_, column) in zip(drafts, frame.items(), strict=True):
@@ -150,9 +141,7 @@ def _most_codes(drafts: list[Draft]) -> int:
     """How many distinct numbers still count as codes: more if the whole table looks coded."""
     counts = [draft.distinct for draft in drafts if not draft.reason and draft.wanted in (None, DISCRETE)]
     numeric = [draft.distinct for draft in drafts if not (draft.reason or draft.categories or draft.wanted)]
-    is_coded = max(numeric, default=0) <= MOST_CODES and 2 * sum(count <= 5 for count in counts) >= len(
-        counts
-    )
+    is_coded = max(numeric, default=0) <= MOST_CODES and 2 * sum(count <= 5 for count in counts) >= len(counts)
     return MOST_CODES if is_coded else FEW_VALUES
 
 

@@ -210,9 +210,7 @@ def _holds_data(rows: list[list[str]]) -> bool:
         elif cell not in GAPS and (len(set(below)) < len(below) or any(map(_is_number, below))):
             return False
     measures = [number(cell) or 0 for cell in rows[0]]
-    return alike and not (
-        len(measures) > 8 and all(a < b for a, b in pairwise(measures))
-    )  # as wavelengths do
+    return alike and not (len(measures) > 8 and all(a < b for a, b in pairwise(measures)))  # as wavelengths do
 
 
 def _are_row_names(cells: list[str]) -> bool:

@@ -10,9 +10,7 @@ from jointcausal import resampling, simulate
 from jointcausal.cli import app
 
 DAG = nx.DiGraph(["ac", "bc", "cd"])
-FRAME = simulate.linear_gaussian(DAG, 300, weights=(0.7, 1)).assign(
-    e=np.random.default_rng(0).normal(size=300)
-)
+FRAME = simulate.linear_gaussian(DAG, 300, weights=(0.7, 1)).assign(e=np.random.default_rng(0).normal(size=300))
 
 
 def test_true_edges_come_back_and_chance_ones_seldom():

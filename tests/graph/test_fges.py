@@ -61,9 +61,7 @@ def exhaustive_ges(covariance, rows, constraints):
 
     @cache
     def family(y, parents):
-        whole, given = (
-            np.linalg.slogdet(covariance[np.ix_(v, v)])[1] for v in ([y, *parents], list(parents))
-        )
+        whole, given = (np.linalg.slogdet(covariance[np.ix_(v, v)])[1] for v in ([y, *parents], list(parents)))
         return -rows / 2 * (whole - given) - len(parents) * np.log(rows) / 2
 
     def score(dag):

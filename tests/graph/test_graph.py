@@ -78,9 +78,7 @@ def test_any_noise_gives_a_valid_class_within_the_knowledge():
         around = nx.Graph(skeleton)
         proposals = [(a, b, c) for b in around for a, c in combinations([*around[b], -1], 2)]
         proposals = [row for row in proposals if rng.random() < 0.25]
-        graph, dag = orient(
-            size, skeleton, proposals, rng.integers(0, 4, len(proposals)), forbidden, required
-        )
+        graph, dag = orient(size, skeleton, proposals, rng.integers(0, 4, len(proposals)), forbidden, required)
         for member in dag, graph.to_dag():
             assert nx.is_directed_acyclic_graph(digraph(size, member))
             assert arcs_of(graph) <= set(map(tuple, member.tolist()))

@@ -31,9 +31,7 @@ def published_problem(frame, lambdas):
                 ((column - column.mean()) / column.std(ddof=0)).to_numpy()[:, None],
                 1,
             )
-    blocks = {
-        (a, b): cp.Variable((columns[a].shape[1], columns[b].shape[1])) for a, b in combinations(frame, 2)
-    }
+    blocks = {(a, b): cp.Variable((columns[a].shape[1], columns[b].shape[1])) for a, b in combinations(frame, 2)}
     total = sum(
         lambdas[int(discrete[a]) + int(discrete[b])] * weight[a] * weight[b] * cp.norm(block, "fro")
         for (a, b), block in blocks.items()
@@ -46,9 +44,7 @@ def published_problem(frame, lambdas):
             total += (cp.sum(cp.log_sum_exp(linear, axis=1)) - cp.sum(cp.multiply(own, linear))) / len(frame)
         else:
             precision = cp.Variable()
-            total += (
-                cp.quad_over_lin(precision * own - linear, precision) / len(frame) - cp.log(precision)
-            ) / 2
+            total += (cp.quad_over_lin(precision * own - linear, precision) / len(frame) - cp.log(precision)) / 2
     minimum = cp.Problem(cp.Minimize(total)).solve(cp.CLARABEL)
     return minimum, {frozenset(pair): np.linalg.norm(block.value) for pair, block in blocks.items()}
 

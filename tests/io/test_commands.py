@@ -39,9 +39,7 @@ def test_options_reach_the_method(run, tmp_path):
     (tmp_path / "r.psl").write_text("20: Hint(A,B) -> Causes(A,B)")
     (tmp_path / "h.csv").write_text("cause;effect\nstage;smoker\n")
     (tmp_path / "k.txt").write_text("/knowledge\nrequiredirect\nsex weight\n")
-    options = (
-        "--extra-rules r.psl --facts Hint=h.csv --knowledge k.txt --types age=ignore --alpha 0.02 --seed 4"
-    )
+    options = "--extra-rules r.psl --facts Hint=h.csv --knowledge k.txt --types age=ignore --alpha 0.02 --seed 4"
     run("discover", "t.csv", "--method", "pc-psl", "--out", "r.json", *options.split())
     result = jc.load("r.json")
     assert {("stage", "smoker"), ("sex", "weight")} <= set(result.to_dag().edges)
@@ -67,9 +65,7 @@ def test_check_bootstrap_and_effect(run):
 def test_interventions_direct_an_edge(run):
     rng, was_set = np.random.default_rng(0), np.arange(600) < 300
     cause = rng.normal(size=600) + 3 * was_set
-    pd.DataFrame({"a": cause + rng.normal(size=600), "b": cause, "INT": 2 * was_set}).to_csv(
-        "i.csv", index=False
-    )
+    pd.DataFrame({"a": cause + rng.normal(size=600), "b": cause, "INT": 2 * was_set}).to_csv("i.csv", index=False)
     printed = run("discover", "i.csv", "--interventions", "INT")
     assert ["b", "->", "a"] in [line.split()[:3] for line in printed.splitlines()]
 

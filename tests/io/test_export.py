@@ -195,9 +195,7 @@ def test_the_report_explains_and_filters(show, clinic):
     assert page.locator("#types tbody tr").count() == 7
     assert re.search(r"seed\s+0", page.inner_text("#settings"))
     rows.first.click()
-    assert re.search(
-        "age → dose mg.*Deciding tests.*Ground rules", page.inner_text("#explanation"), re.DOTALL
-    )
+    assert re.search("age → dose mg.*Deciding tests.*Ground rules", page.inner_text("#explanation"), re.DOTALL)
     page.click("#edge1 polygon")
     assert page.inner_text("#explanation h2") == f"{result.edges.source[1]} → {result.edges.target[1]}"
     page.fill("#threshold", "1")

@@ -17,9 +17,7 @@ age sex
 
 requiredirect
 income weight"""
-SAME = jc.Knowledge(
-    [["age", "sex", "site"], [], ["dose mg", "income"]], [("age", "sex")], [("income", "weight")], [2]
-)
+SAME = jc.Knowledge([["age", "sex", "site"], [], ["dose mg", "income"]], [("age", "sex")], [("income", "weight")], [2])
 
 
 @pytest.fixture(scope="module")

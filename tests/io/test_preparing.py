@@ -47,9 +47,7 @@ def test_order_units_and_coding_change_nothing(clinic):
     np.testing.assert_allclose(prepare(other)[0].values, prepare(clinic)[0].values[:, other.index], atol=1e-9)
 
 
-@pytest.mark.parametrize(
-    "dtype", [bool, "boolean", int, "Int8", float, "category", object, str, "bool[pyarrow]"]
-)
+@pytest.mark.parametrize("dtype", [bool, "boolean", int, "Int8", float, "category", object, str, "bool[pyarrow]"])
 def test_every_spelling_of_yes_and_no(dtype, clinic):
     table, _ = prepare(clinic.assign(smoker=(clinic.smoker == "yes").astype(dtype)))
     np.testing.assert_array_equal(table.values, prepare(clinic)[0].values)
@@ -66,9 +64,7 @@ def test_gap_marks_are_no_levels(mark, clinic):
     marked = clinic.astype(object).mask(np.eye(*clinic.shape, dtype=bool), mark)
     marked["sex"] = marked.sex.astype("category")
     found, clean = described(marked), described(clinic)
-    assert all(
-        (found[k].kind, found[k].levels, found[k].gaps) == (c.kind, c.levels, 1) for k, c in clean.items()
-    )
+    assert all((found[k].kind, found[k].levels, found[k].gaps) == (c.kind, c.levels, 1) for k, c in clean.items())
 
 
 def test_the_whole_table_decides_on_many_codes(clinic):
@@ -79,9 +75,7 @@ def test_the_whole_table_decides_on_many_codes(clinic):
 
 def test_genotypes_keep_their_case_but_words_do_not(clinic):
     rng = np.random.default_rng(0)
-    frame = clinic.assign(
-        gene=rng.choice(["AABB", "AaBb", "aabb"], 400), arm=rng.choice(["drug", "Drug", "b"], 400)
-    )
+    frame = clinic.assign(gene=rng.choice(["AABB", "AaBb", "aabb"], 400), arm=rng.choice(["drug", "Drug", "b"], 400))
     with pytest.warns(jc.DataWarning, match="merged.*: 'arm'.$"):
         columns = described(frame)
     assert (len(columns["gene"].levels), len(columns["arm"].levels)) == (3, 2)

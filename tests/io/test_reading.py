@@ -58,14 +58,9 @@ SAVED_AS = {
     "row names from R": lambda frame: csv(frame, index=True, index_label=False, sep="\t"),
     "stray spaces": lambda frame: csv(frame).replace(",", " , "),
     "trailing separators": lambda frame: csv(frame).replace("\n", ",\n"),
-    "trailing separators below the header": lambda frame: (
-        csv(frame).replace("\n", ",\n").replace(",\n", "\n", 1)
-    ),
+    "trailing separators below the header": lambda frame: csv(frame).replace("\n", ",\n").replace(",\n", "\n", 1),
     "mixed case": lambda frame: csv(frame).replace("female", "Female", 7),
-    **{
-        f"gaps as {mark}": lambda frame, mark=mark: csv(frame, na_rep=mark)
-        for mark in ("NA", "?", "*", " ? ")
-    },
+    **{f"gaps as {mark}": lambda frame, mark=mark: csv(frame, na_rep=mark) for mark in ("NA", "?", "*", " ? ")},
 }
 
 

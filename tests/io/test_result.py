@@ -47,9 +47,7 @@ def test_predicate_values(result, clinic):
 
 def test_explanations_give_the_reason(result):
     assert "collider age -> dose mg <- sex" in str(result.explain("dose mg", "age"))
-    assert "dose mg -> income <- weight, which the data do not show" in str(
-        result.explain("income", "weight")
-    )
+    assert "dose mg -> income <- weight, which the data do not show" in str(result.explain("income", "weight"))
     assert "undirected because" in str(result.explain("stage", "smoker"))
     assert "site was set aside (constant)" in str(result.explain("site", "age"))
     absent = result.explain("dose mg", "weight")

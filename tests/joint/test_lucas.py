@@ -24,9 +24,7 @@ def test_the_sampler_follows_the_published_network(shared):
 def test_thresholds_are_chosen_without_the_held_out_pairs():
     truth = np.random.default_rng(0).random((12, 12)) < 0.3
     # Each setting finds one arc and nothing else. Whichever wins in training finds nothing that is held out.
-    single = [
-        np.arange(144).reshape(12, 12) == cell for cell in np.flatnonzero(truth & ~np.eye(12, dtype=bool))
-    ]
+    single = [np.arange(144).reshape(12, 12) == cell for cell in np.flatnonzero(truth & ~np.eye(12, dtype=bool))]
     assert lucas.cross_validate(np.array(single), truth, 5, 0)[:, 1].max() == 0
     assert (lucas.cross_validate(np.array([*single, truth]), truth, 5, 0) == 1).all()
 

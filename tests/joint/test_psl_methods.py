@@ -98,9 +98,7 @@ def test_a_favoured_pair_joins_the_candidates(method):
 @BOTH
 @pytest.mark.parametrize("form", ["{} .", "0.5: {}"])
 def test_a_rule_against_one_direction_settles_an_edge(method, form):
-    rule = form.format(
-        "Stage(A, 'late') & Stage(B, 'early') -> !Causes(A, B)"
-    )  # its constants are no columns
+    rule = form.format("Stage(A, 'late') & Stage(B, 'early') -> !Causes(A, B)")  # its constants are no columns
     stages = pd.DataFrame([["b", "late"], ["c", "early"]])
     assert marks(on_chain(method, extra_rules=rule, facts={"Stage": stages})) == {("c", "b"), ("b", "a")}
 
@@ -155,9 +153,7 @@ def test_any_values_round_to_a_class_of_dags():
 )
 def test_faulty_rules_and_facts_are_refused_before_any_test(rule, facts, message):
     with pytest.raises(jc.InputError, match=message):
-        jc.discover(
-            noise("abc"), "cn-psl", extra_rules=rule, facts=facts, test=lambda *_: pytest.fail("tested")
-        )
+        jc.discover(noise("abc"), "cn-psl", extra_rules=rule, facts=facts, test=lambda *_: pytest.fail("tested"))
 
 
 def test_too_many_tests_are_refused_before_any_is_run():

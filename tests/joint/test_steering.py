@@ -88,9 +88,7 @@ HARD = {
         set(nx.transitive_closure(dag).edges) == set(dag.edges)
     ),
     "Causes(A, B) -> !Causes(B, C) | !Variable(C) .": lambda dag: nx.dag_longest_path_length(dag) <= 1,
-    "Causes('X1', 'X2') + Causes('X3', 'X4') = 2 .": lambda dag: (
-        {("X1", "X2"), ("X3", "X4")} <= set(dag.edges)
-    ),
+    "Causes('X1', 'X2') + Causes('X3', 'X4') = 2 .": lambda dag: {("X1", "X2"), ("X3", "X4")} <= set(dag.edges),
 }
 
 
@@ -133,7 +131,5 @@ def test_fallible_hints_help():
         false = [pair for pair in itertools.permutations(dag, 2) if pair not in dag.edges][::150]
         hints = {"Hint": pd.DataFrame(true[::2] + false)}
         plain += graph.shd(jc.discover(frame).to_dag(), dag)
-        hinted += graph.shd(
-            jc.discover(frame, extra_rules="5: Hint(A, B) -> Causes(A, B)", facts=hints).to_dag(), dag
-        )
+        hinted += graph.shd(jc.discover(frame, extra_rules="5: Hint(A, B) -> Causes(A, B)", facts=hints).to_dag(), dag)
     assert hinted < 0.8 * plain

@@ -57,9 +57,7 @@ class RandomProgram:
         for name in CLOSED + COMPLETE + PARTIAL + self.extended:
             rows = [(*args, value) for (own, args), value in self.observed.items() if own == name]
             observed = pd.DataFrame(rows, columns=range(ARITY[name] + 1))
-            targets = pd.DataFrame(
-                [args for own, args in self.targets if own == name], columns=range(ARITY[name])
-            )
+            targets = pd.DataFrame([args for own, args in self.targets if own == name], columns=range(ARITY[name]))
             if name == "Zero":
                 targets = targets.astype(pd.CategoricalDtype(CONSTANTS))
             targets = None if name in CLOSED else targets
@@ -94,11 +92,7 @@ class RandomProgram:
 
     def _fill(self, name):
         listed = {"Fact": 0.6, "Near": 0.6, "Some": 0.6, "Trio": 0.2, "Zero": 0.5}.get(name, 1)
-        atoms = [
-            args
-            for args in itertools.product(CONSTANTS, repeat=ARITY[name])
-            if self._key(name, args)[1] == args
-        ]
+        atoms = [args for args in itertools.product(CONSTANTS, repeat=ARITY[name]) if self._key(name, args)[1] == args]
         self.rng.shuffle(atoms)
         for at, args in enumerate(atoms):
             if at and self.rng.random() > listed:
@@ -172,19 +166,13 @@ class RandomProgram:
         self.clauses.add(clause)
 
         # Each literal with the truth that a violation needs.
-        literals = [(self._spell(*atom), True) for atom in negative] + [
-            (self._spell(*a), False) for a in positive
-        ]
+        literals = [(self._spell(*atom), True) for atom in negative] + [(self._spell(*a), False) for a in positive]
         for symbol, left, right, true in tests:
             bare = true and symbol != "-" and rng.random() < 0.3 and not self.portable
-            literals.append(
-                (("{}" if bare else "({})").format(f"{left} {symbol} {self._spell_term(right)}"), true)
-            )
+            literals.append((("{}" if bare else "({})").format(f"{left} {symbol} {self._spell_term(right)}"), true))
         rng.shuffle(literals)
         cut = rng.randrange(len(literals))
-        body = rng.choice([" & ", " && "]).join(
-            self._negated(text, not true) for text, true in literals[:cut]
-        )
+        body = rng.choice([" & ", " && "]).join(self._negated(text, not true) for text, true in literals[:cut])
         head = rng.choice([" | ", " || "]).join(self._negated(text, true) for text, true in literals[cut:])
         arrow = rng.choice(["{0} -> {1}", "{0} >> {1}", "{1} <- {0}", "{1} << {0}"]) if body else "{1}"
 
@@ -194,17 +182,13 @@ class RandomProgram:
                 COMPARATORS[symbol](*bind([left, right])) == true for symbol, left, right, true in tests
             ):
                 pieces = [(1, name, bind(terms)) for name, terms in negative]
-                forms.append(
-                    (pieces + [(-1, name, bind(terms)) for name, terms in positive], 1 - len(negative))
-                )
+                forms.append((pieces + [(-1, name, bind(terms)) for name, terms in positive], 1 - len(negative)))
         return arrow.format(body, head), "", forms
 
     def _arithmetic(self):
         rng, fresh = self.rng, iter(["+X", "+Y", "+Z", "+U", "+V", "+W", "+P", "+Q", "+R"])
         pool = CLOSED + COMPLETE + PARTIAL + self.extended
-        names = (
-            rng.sample(pool, rng.randint(2, 3)) if self.portable else rng.choices(pool, k=rng.randint(1, 3))
-        )
+        names = rng.sample(pool, rng.randint(2, 3)) if self.portable else rng.choices(pool, k=rng.randint(1, 3))
         atoms = [
             (
                 name,
@@ -252,9 +236,7 @@ class RandomProgram:
         (first, _, sign, *_), *rest = operands
         text = first if sign > 0 else f"-1 * {first}"
         for operand, _, sign, _, atom in rest:
-            text += (" + " if sign > 0 else " - ") + (
-                f"({operand})" if atom and self.rng.random() < 0.2 else operand
-            )
+            text += (" + " if sign > 0 else " - ") + (f"({operand})" if atom and self.rng.random() < 0.2 else operand)
         return text
 
     def _coefficient(self, summed, depth=0):
@@ -294,9 +276,7 @@ class RandomProgram:
             for _ in range(1 + (not self.portable and self.rng.random() < 0.4))
         ]
         if self.portable:  # the reference fails on a literal joined to itself
-            shape = [
-                list({text.upper().replace('"', "'"): (text, holds) for text, holds in shape[0]}.values())
-            ]
+            shape = [list({text.upper().replace('"', "'"): (text, holds) for text, holds in shape[0]}.values())]
         text = " | ".join(" & ".join(text for text, _ in group) for group in shape)
         return text, lambda bind: any(all(holds(bind) for _, holds in group) for group in shape)
 
@@ -313,9 +293,7 @@ class RandomProgram:
         def exists(name, terms):
             return any(self._listed(name, inner(bind(terms))) for inner in _summations(terms))
 
-        return all(exists(*atom) for atom in required) and (
-            not suppliers or any(exists(*a) for a in suppliers)
-        )
+        return all(exists(*atom) for atom in required) and (not suppliers or any(exists(*a) for a in suppliers))
 
     def _form(self, operands, filters, bind):
         summands, counts = [], {}
@@ -343,12 +321,9 @@ class RandomProgram:
         matching = [
             args
             for own, args in self.observed
-            if own == name
-            and all(term == arg for term, arg in zip(terms, args, strict=True) if term in CONSTANTS)
+            if own == name and all(term == arg for term, arg in zip(terms, args, strict=True) if term in CONSTANTS)
         ]
-        return all(
-            any(args[at] == inner([t])[0] for args in matching) for at, t in enumerate(terms) if t[0] == "+"
-        )
+        return all(any(args[at] == inner([t])[0] for args in matching) for at, t in enumerate(terms) if t[0] == "+")
 
 
 def _variables(atoms):

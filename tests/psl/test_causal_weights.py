@@ -30,8 +30,7 @@ def test_a_poor_source_loses_weight_and_new_tables_gain():
     assert re.sub(r"(?m)^[\d.e-]+:", "", learnt) == re.sub(r"(?m)^[\d.]+:", "", RULES)
     data, dag, facts = example(9)
     before, after = (
-        jc.graph.compare(jc.discover(data, "cn-psl", rules=rules, facts=facts), dag)
-        for rules in (RULES, learnt)
+        jc.graph.compare(jc.discover(data, "cn-psl", rules=rules, facts=facts), dag) for rules in (RULES, learnt)
     )
     assert after.adjacency_f1 > before.adjacency_f1 + 0.2
 

@@ -78,9 +78,7 @@ def test_integer_identifiers_are_numbers(run):
 
 def test_learning_writes_the_rules_and_inference_uses_them(run, tmp_path):
     truth = {"learn": [['"b"', 1], ["NA", 0.5]]}
-    values = run(
-        predicates=wet(truth=truth), rules=["3: Near(A, B) & Wet(A) -> Wet(B) ^2 # kept", "1: !Wet(A) ^2"]
-    )
+    values = run(predicates=wet(truth=truth), rules=["3: Near(A, B) & Wet(A) -> Wet(B) ^2 # kept", "1: !Wet(A) ^2"])
     text = (tmp_path / "out" / "learned.psl").read_text()
     spread, prior = (rule.weight for rule in psl.parse(text))
     assert "# kept" in text and spread > 20 * prior

@@ -134,10 +134,7 @@ def test_wide_keys_are_matched_exactly():
         [wide[:500], wide[500:].assign(x=lambda frame: frame[7] + 1).drop(columns=7).rename(columns={"x": 7})]
     )
     atom = "(A, B, C, D, E, F, G, H)"
-    assert (
-        len(texts(f"1: P{atom} -> !Q{atom}", Predicate("P", 8, wide), Predicate("Q", 8, targets=other)))
-        == 500
-    )
+    assert len(texts(f"1: P{atom} -> !Q{atom}", Predicate("P", 8, wide), Predicate("Q", 8, targets=other))) == 500
 
 
 def test_a_subset_keeps_its_potentials_and_their_names():

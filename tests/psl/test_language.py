@@ -7,9 +7,7 @@ from jointcausal import InputError, psl
 
 
 def test_a_rule_knows_its_text_place_and_atoms():
-    soft, hard = psl.parse(
-        "# two rules\n2.5: Near(A, B) /* why */ &\n  !Dry(A) -> Wet(B) ^2\nWet(+A) <= 1 .", "x.psl"
-    )
+    soft, hard = psl.parse("# two rules\n2.5: Near(A, B) /* why */ &\n  !Dry(A) -> Wet(B) ^2\nWet(+A) <= 1 .", "x.psl")
     assert (soft.text, soft.source, soft.line) == ("2.5: Near(A, B) & !Dry(A) -> Wet(B) ^2", "x.psl", 2)
     assert (soft.weight, soft.squared, soft.hard, hard.hard, hard.line) == (2.5, True, False, True, 4)
     assert [(a.predicate, a.arity, a.sign) for a in soft.atoms] == [

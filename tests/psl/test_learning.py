@@ -35,14 +35,10 @@ def test_learnt_weights_do_better_on_new_data_and_only_weights_change(tmp_path):
     learnt = psl.learn(path, predicates, {"Label": truth[::-1]})
     good, noise, _, unused = psl.parse(learnt)
     assert good.weight > 10 * noise.weight and unused.weight == 3
-    assert learnt == RULES.replace("\n1:", f"\n{good.weight:.4g}:").replace(
-        "/ 1.0:", f"/ {noise.weight:.4g}:"
-    )
+    assert learnt == RULES.replace("\n1:", f"\n{good.weight:.4g}:").replace("/ 1.0:", f"/ {noise.weight:.4g}:")
 
     predicates, truth = witnesses(1)
-    before, after = (
-        np.mean((psl.infer(r, predicates)["Label"].value - truth.value) ** 2) for r in (RULES, learnt)
-    )
+    before, after = (np.mean((psl.infer(r, predicates)["Label"].value - truth.value) ** 2) for r in (RULES, learnt))
     assert after < before / 3
 
 

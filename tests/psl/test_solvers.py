@@ -59,9 +59,7 @@ def test_ties_stay_ties(exponent):
 
 @pytest.mark.parametrize("scale", [1e-9, 1e9])
 def test_the_scale_of_the_weights_does_not_matter(scale):
-    solution = psl.solve(
-        ground(f"{3 * scale}: P(A) >= 1 ^2\n{scale}: P(A) <= L(A, B) ^2\n{scale}: !L(A, B) ^2")
-    )
+    solution = psl.solve(ground(f"{3 * scale}: P(A) >= 1 ^2\n{scale}: P(A) <= L(A, B) ^2\n{scale}: !L(A, B) ^2"))
     assert solution.converged and solution.values[0] == pytest.approx(0.75, abs=1e-3)
 
 

@@ -58,9 +58,7 @@ def test_the_skeleton_is_pgmpys():
         partial = precision[0, 1] / np.sqrt(precision[0, 0] * precision[1, 1])
         return 2 * stats.norm.sf(abs(np.arctanh(partial)) * np.sqrt(len(frame) - len(given) - 3))
 
-    theirs = PC(
-        "stable", lambda x, y, given, **_: fisher_z(x, y, given) > 0.01, n_jobs=1, show_progress=False
-    )
+    theirs = PC("stable", lambda x, y, given, **_: fisher_z(x, y, given) > 0.01, n_jobs=1, show_progress=False)
     expected = {frozenset(edge) for edge in theirs.fit(frame).skeleton_.edges}
     assert set(map(frozenset, marks(jc.discover(frame, "pc-stable", test=fisher_z)))) == expected
 

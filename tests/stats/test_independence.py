@@ -23,9 +23,7 @@ def related(levels, rows=400, gaps=0.0, seed=0):
     """Columns that all lean a little on one hidden factor. The last has no gaps."""
     rng = np.random.default_rng(seed)
     latent = 0.4 * rng.normal(size=rows) + rng.normal(size=(len(levels), rows))
-    values = np.array(
-        [pd.qcut(z, k, labels=False) if k else z for z, k in zip(latent, levels, strict=True)], float
-    )
+    values = np.array([pd.qcut(z, k, labels=False) if k else z for z, k in zip(latent, levels, strict=True)], float)
     values[:-1][rng.random(values[:-1].shape) < gaps] = np.nan
     continuous = np.array(levels) == 0
     values[continuous] = stats.zscore(values[continuous], axis=1, nan_policy="omit")
@@ -112,19 +110,14 @@ def test_regression_test_matches_statsmodels(gaps):
 
     def fits(model, response, added, given):
         frame = complete(table, [response, added, *given])
-        return [
-            model(frame[response], dummies(table, frame, used)).fit(disp=0)
-            for used in (given, [*given, added])
-        ]
+        return [model(frame[response], dummies(table, frame, used)).fit(disp=0) for used in (given, [*given, added])]
 
     null, full = fits(sm.OLS, 2, 1, [3, 4])
     assert answer(table, "regression", 1, 2, [3, 4])[0] == pytest.approx(full.compare_f_test(null)[1])
     null, full = fits(sm.MNLogit, 0, 1, [3, 4])
     expected = stats.chi2.sf(2 * (full.llf - null.llf), 6)
     assert answer(table, "regression", 1, 0, [3, 4])[0] == pytest.approx(expected, rel=1e-4)
-    both = sum(
-        full.llf - null.llf for null, full in (fits(sm.MNLogit, 0, 3, [2]), fits(sm.MNLogit, 3, 0, [2]))
-    )
+    both = sum(full.llf - null.llf for null, full in (fits(sm.MNLogit, 0, 3, [2]), fits(sm.MNLogit, 3, 0, [2])))
     assert answer(table, "regression", 0, 3, [2])[0] == pytest.approx(stats.chi2.sf(both, 4), rel=1e-4)
 
 
@@ -151,9 +144,7 @@ def test_no_degrees_of_freedom_is_no_evidence(name):
 def test_batches_stop_at_independence_whatever_the_threads(name, monkeypatch):
     monkeypatch.setattr("jointcausal.stats.batch._WORTH_A_THREAD", 0)
     table = related([2, 3, 2, 3, 2, 3], 300)
-    queries = np.array(
-        [[x, y, z] for x in range(6) for y in range(x + 1, 6) for z in range(-1, 6) if z not in (x, y)]
-    )
+    queries = np.array([[x, y, z] for x in range(6) for y in range(x + 1, 6) for z in range(-1, 6) if z not in (x, y)])
     everything = independence_test(table, name).run(queries).p_value.reshape(15, 5)
     earlier = np.cumsum(everything > 0.05, axis=1) - (everything > 0.05)
     assert 0 < (earlier > 0).sum() < 60

@@ -64,9 +64,7 @@ class Declaration:
 
     def predicate(self, phase: str) -> Predicate:
         targets = self.atoms("targets", phase) if self.forced_open or self.has("targets", phase) else None
-        return Predicate(
-            self.name, self.arity, self.atoms("observations", phase), targets, integers=self.integers
-        )
+        return Predicate(self.name, self.arity, self.atoms("observations", phase), targets, integers=self.integers)
 
     def atoms(self, role: str, phase: str) -> pd.DataFrame:
         nodes = self._nodes(role, phase)
@@ -84,13 +82,9 @@ class Declaration:
             if not self.arity <= len(row) <= self.arity + 1:
                 raise node.error(self._expected())
             if role == "targets" and re.search("[\t\n\r]", "".join(row)):
-                raise node.error(
-                    "a target cannot hold a tab or a line break, which the output could not show"
-                )
+                raise node.error("a target cannot hold a tab or a line break, which the output could not show")
             rows.append([*row, "1"][: self.arity + 1])
-        return self._typed(
-            pd.DataFrame(rows, columns=range(self.arity + 1), dtype=object), lambda at: nodes[at].where
-        )
+        return self._typed(pd.DataFrame(rows, columns=range(self.arity + 1), dtype=object), lambda at: nodes[at].where)
 
     def _file(self, path: Path) -> pd.DataFrame:
         def locate(at: int) -> str:
@@ -101,9 +95,7 @@ class Declaration:
         cells, filled = cells[filled.any(axis=1)], filled[filled.any(axis=1)]
         has_values = bool(filled[:1, self.arity].any())  # the first row decides
         expected = np.array([True] * self.arity + [has_values, False])
-        _refuse(
-            cells.index[(filled != expected).any(axis=1)], locate, self._expected() + ", in every line alike"
-        )
+        _refuse(cells.index[(filled != expected).any(axis=1)], locate, self._expected() + ", in every line alike")
         if not has_values:
             cells = cells.copy()
             cells[self.arity] = 1.0
@@ -142,9 +134,7 @@ class Declaration:
         return cells
 
     def _expected(self) -> str:
-        return (
-            f"expected {self.arity} argument{'s' * (self.arity > 1)} and perhaps a value, separated by tabs"
-        )
+        return f"expected {self.arity} argument{'s' * (self.arity > 1)} and perhaps a value, separated by tabs"
 
 
 def _refuse(faulty: pd.Index, locate: Locate, message: str) -> None:

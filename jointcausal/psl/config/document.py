@@ -102,9 +102,7 @@ def read_json(path: Path) -> Node:
         if depth > _MAX_DEPTH:
             raise Place(str(path), text, match.start()).error(f"nested more than {_MAX_DEPTH} deep")
     try:
-        value = json.loads(
-            plain, object_pairs_hook=_Pairs, parse_int=str, parse_float=str, parse_constant=str
-        )
+        value = json.loads(plain, object_pairs_hook=_Pairs, parse_int=str, parse_float=str, parse_constant=str)
     except json.JSONDecodeError as error:
         raise Place(str(path), text, error.pos).error(f"not valid JSON: {error.msg}") from None
     return Node(value, path)

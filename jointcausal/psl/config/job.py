@@ -25,12 +25,8 @@ class Job:
         if "predicates" not in top:
             raise root.error("the key 'predicates' is missing")
         self.inputs = [path]
-        sections = {
-            phase: top[phase].fields(("rules", "options")) if phase in top else {} for phase in _PHASES
-        }
-        common, for_learning, for_inference = (
-            _options(s) for s in (top, sections["learn"], sections["infer"])
-        )
+        sections = {phase: top[phase].fields(("rules", "options")) if phase in top else {} for phase in _PHASES}
+        common, for_learning, for_inference = (_options(s) for s in (top, sections["learn"], sections["infer"]))
         integer_ids = "runtime.db.intids" in common and common["runtime.db.intids"].flag()
         self.declarations = [Declaration(*entry, integer_ids) for entry in top["predicates"].fields().items()]
         self.inputs += [file for declaration in self.declarations for file in declaration.files()]

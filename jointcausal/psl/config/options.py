@@ -40,10 +40,7 @@ _FIXED = {
 }
 # These tune the reference's solvers, storage and logs, and leave the optimum where it is.
 _IDLE = (
-    *(
-        "admmreasoner." + name
-        for name in ("stepsize", "epsilonabs", "epsilonrel", "computeperiod", "primaldualbreak")
-    ),
+    *("admmreasoner." + name for name in ("stepsize", "epsilonabs", "epsilonrel", "computeperiod", "primaldualbreak")),
     *("reasoner.*", "sgd.*", "duallcqp.*", "inference.normalize", "random.seed", "parallel.numthreads"),
     *("grounding.*", "*termstore.*", "atomstore.*", "rdbmsdatabase.*", "postgres.*", "runtime.db.*"),
     *("runtime.log.level", "runtimestats.*", "runtime.inference.commit", "*evaluator.*", "eval.*"),
@@ -87,9 +84,7 @@ def read_options(given: Mapping[str, Node], learning: bool) -> Options:
             if str(node.value).lower().rpartition(".")[2] not in _FIXED[name]:
                 raise node.error(f"this value is not supported; the choices are: {', '.join(_FIXED[name])}")
         elif _among(name, _OUTPUTS):
-            warnings.warn(
-                f"{node.where} has no effect; results go where --out says", DataWarning, stacklevel=2
-            )
+            warnings.warn(f"{node.where} has no effect; results go where --out says", DataWarning, stacklevel=2)
         else:
             known = [*_FLAGS, *_COUNTS, *_FIXED, _MULTIPLIER, *(idle for idle in _IDLE if "*" not in idle)]
             hint = "" if _among(name, _LEARNING) else suggestion(name, known)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from jointcausal.arrays import Floats, Ints
+from jointcausal.compiling import as_int, lean
 from jointcausal.stats.bits import Bits
 from jointcausal.stats.counts import Codes, Strata, all_rows, encode, new_strata, stratify, tabulate
-from jointcausal.stats.kernel import lean
 from jointcausal.stats.moments import Moments, append_block, dependence, factorise
 from jointcausal.table.model import Table
 
@@ -58,10 +58,10 @@ def _gaussian_gains(
     factor: Floats,
     out: Floats,
 ) -> None:
-    given = first = np.int64(0)
+    given = first = as_int(0)
     for variable in family:
         given, first = first, append_block(start, variable, columns, first)
-    factorise(covariance, columns, np.int64(0), first, factor)
+    factorise(covariance, columns, as_int(0), first, factor)
     for i in range(len(candidates)):
         end = append_block(start, candidates[i], columns, first)
         twice_a_row, _ = dependence(covariance, columns, given, first, end, factor)
@@ -79,7 +79,7 @@ def _bdeu_gains(
     candidates: Ints,
     out: Floats,
 ) -> None:
-    groups = stratify(codes, masks, np.int64(0), family, len(family), strata)
+    groups = stratify(codes, masks, as_int(0), family, len(family), strata)
     per_group = per_cell = prior_rows
     for variable in family:
         per_group, per_cell = per_cell, per_cell / (codes.start[variable + 1] - codes.start[variable])

@@ -48,13 +48,9 @@ class Search:
             if adding:
                 candidates, gains = self.addition_gains(y, parents)
                 useful = (gains > _NOISE).nonzero()[0]
-                moves = list(
-                    zip((-gains[useful]).round(7).tolist(), candidates[useful].tolist(), strict=True)
-                )
+                moves = list(zip((-gains[useful]).round(7).tolist(), candidates[useful].tolist(), strict=True))
             else:
-                losses = [
-                    (self.removal_loss(x, y, parents), x) for x in parents if (x, y) not in self._required
-                ]
+                losses = [(self.removal_loss(x, y, parents), x) for x in parents if (x, y) not in self._required]
                 moves = [(round(loss, 7), x) for loss, x in losses if loss < -_NOISE]
             self._moves[key] = sorted(moves)
         return self._moves[key]

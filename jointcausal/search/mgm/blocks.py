@@ -1,18 +1,14 @@
 """The parameters of a set of edges, and sparse products with them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Floats, Ints
+from jointcausal.compiling import summing
 
 Singles = NDArray[np.float32]
-
-# Sums may be reordered, so that they vectorise.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "fastmath": {"reassoc", "contract"}}
-summing = njit(cache=True, nogil=True, **_OPTIONS)
 
 
 class Blocks(NamedTuple):

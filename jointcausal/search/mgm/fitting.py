@@ -121,9 +121,7 @@ def _steps(values: Floats, levels: Ints, largest: float, seed: int, mapper: Mapp
     losses = [MixedLoss(values[:, rng.choice(rows, kept, replace=False)], levels) for _ in range(_SUBSAMPLES)]
     discrete = np.count_nonzero(levels)
     continuous = size - discrete
-    pairs = np.array(
-        [continuous * (continuous - 1) / 2, continuous * discrete, discrete * (discrete - 1) / 2]
-    )
+    pairs = np.array([continuous * (continuous - 1) / 2, continuous * discrete, discrete * (discrete - 1) / 2])
 
     states: list[tuple[MixedLoss, Fit | None]] = [(loss, None) for loss in losses]
     instability = np.zeros((_GRID, 3))
@@ -142,7 +140,5 @@ def _steps(values: Floats, levels: Ints, largest: float, seed: int, mapper: Mapp
         if ((instability.max(axis=0) >= _INSTABILITY) | (pairs == 0)).all():
             break
     reached = instability >= _INSTABILITY
-    chosen = np.where(
-        reached.any(axis=0), np.maximum(reached.argmax(axis=0) - 1, 0), instability.argmax(axis=0)
-    )
+    chosen = np.where(reached.any(axis=0), np.maximum(reached.argmax(axis=0) - 1, 0), instability.argmax(axis=0))
     return Lambdas(*grid[chosen].tolist())

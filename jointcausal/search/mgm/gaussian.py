@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.search.mgm.blocks import Blocks, Singles, combine, summing
+from jointcausal.compiling import summing
+from jointcausal.search.mgm.blocks import Blocks, Singles, combine
 
 
 class GaussianLoss:
@@ -48,9 +49,7 @@ class GaussianLoss:
 
     def _full_gradient(self, blocks: Blocks, slopes: Floats, intercepts: Floats, out: Singles) -> float:
         unused = np.empty(len(slopes))
-        loss = _regress(
-            self.covariance, self.start, blocks.first, blocks.other, slopes, self.precision, unused
-        )
+        loss = _regress(self.covariance, self.start, blocks.first, blocks.other, slopes, self.precision, unused)
         end = self.start[self.count]
         precision = np.repeat(self.precision, np.diff(self.start[: self.count + 1]))
         scaled = slopes[: blocks.first[end]] / np.repeat(precision, np.diff(blocks.first[: end + 1]))

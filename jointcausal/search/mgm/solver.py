@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.search.mgm.blocks import Blocks, Singles, summing
+from jointcausal.compiling import summing
+from jointcausal.search.mgm.blocks import Blocks, Singles
 from jointcausal.search.mgm.gaussian import GaussianLoss
 from jointcausal.search.skeleton import distinct_pairs
 
@@ -61,9 +62,7 @@ def minimise(loss: GaussianLoss, penalty: Penalty, effort: Effort, warm: Fit | N
     return replace(fit, converged=False)
 
 
-def _descend(
-    loss: GaussianLoss, blocks: Blocks, costs: Floats, fit: Fit, tolerance: float, steps: int
-) -> Fit:
+def _descend(loss: GaussianLoss, blocks: Blocks, costs: Floats, fit: Fit, tolerance: float, steps: int) -> Fit:
     """Accelerated proximal gradient (FISTA) with restarts, in a metric that scales each block.
 
     The step follows the curvature met along the way, so that each costs one gradient and no line search.
@@ -71,9 +70,7 @@ def _descend(
     count = len(blocks.edge)
     by_edge = loss.curvature(blocks.edges)
     metric = np.concatenate([by_edge[blocks.edge], loss.intercept_curvature])
-    allowed = tolerance * np.concatenate(
-        [costs[blocks.edge], np.full(len(fit.intercepts), costs.min(initial=1))]
-    )
+    allowed = tolerance * np.concatenate([costs[blocks.edge], np.full(len(fit.intercepts), costs.min(initial=1))])
     point: Floats = np.concatenate([fit.parameters, np.zeros(count - len(fit.parameters)), fit.intercepts])
     ahead = last_ahead = point
     last_gradient: Floats = np.zeros(len(point))

@@ -63,9 +63,7 @@ class Candidates:
         for full in np.unique(child[~fits]):
             # Starting further on each time gives every newcomer a few rounds to prove itself.
             turn = np.roll(np.arange(SLOTS), -8 * (self._label[full] // self.size))
-            waiting = parent[slice(*np.searchsorted(child, [full, full + 1]))][
-                np.count_nonzero(child[fits] == full) :
-            ]
+            waiting = parent[slice(*np.searchsorted(child, [full, full + 1]))][np.count_nonzero(child[fits] == full) :]
             taken = turn[spare[full, turn]][: len(waiting)]
             self._slot[full, self.variable[full, taken]] = -1
             self._assign(np.full(len(taken), full), taken, waiting[: len(taken)])

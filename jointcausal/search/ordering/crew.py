@@ -26,9 +26,7 @@ class Crew:
     def late(self) -> bool:
         return time.monotonic() > self.deadline
 
-    def map(
-        self, work: Callable[[Workspace, Job], Outcome], jobs: Sequence[Job], hurry: bool = True
-    ) -> list[Outcome]:
+    def map(self, work: Callable[[Workspace, Job], Outcome], jobs: Sequence[Job], hurry: bool = True) -> list[Outcome]:
         """Do the jobs, cutting them short at the deadline if `hurry`.
 
         Even one thread is not the caller's own, which has to stay free to notice Ctrl-C.

@@ -3,9 +3,9 @@
 import numpy as np
 
 from jointcausal.arrays import Floats
+from jointcausal.compiling import as_int, inline, inner
 from jointcausal.search.ordering.state import SLOTS, Context
 from jointcausal.stats.bits import count_bits, lowest_bit
-from jointcausal.stats.kernel import inline, inner
 from jointcausal.stats.scores import family_score
 
 TINY = 1e-4  # a smaller gain is rounding error, which must not decide anything
@@ -16,7 +16,7 @@ _SWAPS, _SWAPS_UNDER_RULES = 2, 5  # the largest families in which they are trie
 @inner
 def score(context: Context, child: int, parents: int, others: int) -> float:
     """`family_score` of a set of slots."""
-    scratch, count = context.workspace.scratch, np.int64(0)
+    scratch, count = context.workspace.scratch, as_int(0)
     while parents:
         scratch.parents[count] = context.slots.variable[child, lowest_bit(parents)]
         parents &= parents - 1
@@ -30,7 +30,7 @@ def fit(context: Context, child: int, parents: int) -> float:
     memo, label = context.workspace, context.slots.label[child]
     at = _address(label, parents, len(memo.scores))
     if memo.score_keys[at, 0] != label or memo.score_keys[at, 1] != parents:
-        memo.scores[at] = score(context, child, parents, np.int64(0))
+        memo.scores[at] = score(context, child, parents, as_int(0))
         memo.score_keys[at, 0], memo.score_keys[at, 1] = label, parents
     return memo.scores[at]
 
@@ -47,14 +47,12 @@ def value(context: Context, child: int, parents: int) -> float:
 @inner
 def gains_of(context: Context, child: int, parents: int) -> int:
     """The row of the memo's `gains` with what each slot adds to the score of the family's other members."""
-    memo, label, count = context.workspace, context.slots.label[child], context.slots.count[child]
+    memo, label, count = context.workspace, context.slots.label[child], context.slots.filled[child]
     context.work[0] += (count_bits(parents) + 2) ** 3
     at = _address(label, parents, len(memo.gains))
-    known = (
-        memo.gain_keys[at, 2] if memo.gain_keys[at, 0] == label and memo.gain_keys[at, 1] == parents else 0
-    )
+    known = memo.gain_keys[at, 2] if memo.gain_keys[at, 0] == label and memo.gain_keys[at, 1] == parents else 0
     if known < count:
-        others = np.int64(0)
+        others = as_int(0)
         for slot in range(known, count):
             if not parents >> slot & 1:
                 memo.scratch.others[others] = context.slots.variable[child, slot]
@@ -102,7 +100,7 @@ def load(context: Context) -> None:
         context.levels[potential] = context.objective.constant[potential]
         chain.loss[0] += _loss(context, potential, context.levels[potential])
     for child in range(len(chain.parents)):
-        switch(context, child, np.int64(0), chain.parents[child])
+        switch(context, child, as_int(0), chain.parents[child])
 
 
 @inner
@@ -122,9 +120,7 @@ def climb(context: Context, child: int, parents: int, allowed: int) -> int:
 @inline
 def crowded(context: Context, child: int, parents: int) -> bool:
     """Whether a better parent may be kept out until a worse one leaves: by the cost of a larger table, or a rule."""
-    most = (
-        _SWAPS_UNDER_RULES if context.objective.blocking[child] & parents else _SWAPS * context.scorer.counted
-    )
+    most = _SWAPS_UNDER_RULES if context.objective.blocking[child] & parents else _SWAPS * context.scorer.counted
     return 0 < count_bits(parents) <= most
 
 
@@ -162,9 +158,7 @@ def _shift(context: Context, arc: int, sign: float, keep: float) -> float:
     levels: Floats = context.levels
     for term in range(objective.first[arc], objective.first[arc + 1]):
         potential, step = objective.potential[term], sign * objective.coefficient[term]
-        change += _loss(context, potential, levels[potential] + step) - _loss(
-            context, potential, levels[potential]
-        )
+        change += _loss(context, potential, levels[potential] + step) - _loss(context, potential, levels[potential])
         levels[potential] += keep * step
     context.work[0] += 4 * (objective.first[arc + 1] - objective.first[arc])
     return change
@@ -182,8 +176,6 @@ def _loss(context: Context, potential: int, level: float) -> float:
 
 @inline
 def _address(label: int, parents: int, entries: int) -> int:
-    mixed = np.uint64(parents) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(label) * np.uint64(
-        0xD1B54A32D192ED03
-    )
+    mixed = np.uint64(parents) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(label) * np.uint64(0xD1B54A32D192ED03)
     mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
-    return np.int64(mixed >> np.uint64(36)) & entries - 1
+    return as_int(mixed >> np.uint64(36)) & entries - 1

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Floats, Ints
+from jointcausal.compiling import as_int, inline, inner, lean
 from jointcausal.search.ordering.families import (
     climb,
     crowded,
@@ -19,7 +20,6 @@ from jointcausal.search.ordering.families import (
 )
 from jointcausal.search.ordering.state import Context
 from jointcausal.stats.bits import lowest_bit
-from jointcausal.stats.kernel import inline, inner, lean
 from jointcausal.stats.random import uniform
 from jointcausal.stats.reference import refer
 
@@ -42,7 +42,7 @@ def sweep(whole: Context, temperatures: Floats, drawn: Ints, budget: int) -> Non
     size = len(chain.parents)
     for child in range(size):
         allowed[child] = 0
-        for slot in range(slots.count[child]):
+        for slot in range(slots.filled[child]):
             if chain.place[slots.variable[child, slot]] < chain.place[child]:
                 allowed[child] |= 1 << slot
         chain.parents[child] = chain.parents[child] & allowed[child] | slots.required[child]
@@ -53,7 +53,7 @@ def sweep(whole: Context, temperatures: Floats, drawn: Ints, budget: int) -> Non
         for _ in range(size):
             if context.stop[0] or context.work[0] > budget:
                 break
-            _slide(context, np.int64(uniform(context.random) * size), temperatures[step])
+            _slide(context, as_int(uniform(context.random) * size), temperatures[step])
         row = step + len(drawn) - len(temperatures)
         for child in range(size if row >= 0 else 0):
             drawn[row, child] = chain.parents[child] = _redraw(context, child)
@@ -67,7 +67,7 @@ def measure(whole: Context, first: int, gains: NDArray[np.float32]) -> None:
     context = refer(whole)
     chain, scratch = context.chain, context.workspace.scratch
     for row in range(len(gains)):
-        child, others = first + row, np.int64(0)
+        child, others = first + row, as_int(0)
         if context.stop[0]:
             return
         rest = parents = chain.parents[child]
@@ -155,9 +155,7 @@ def _line_up(context: Context, x: int) -> tuple[int, int]:
 @inline
 def _bounds(context: Context, gap: int, count: int) -> tuple[float, float]:
     place, related, line = context.chain.place, context.slots.related, context.workspace.integers[_LINE]
-    return place[related[line[gap - 1], 0]] if gap else 0.0, place[
-        related[line[gap], 0]
-    ] if gap < count else 1.0
+    return place[related[line[gap - 1], 0]] if gap else 0.0, place[related[line[gap], 0]] if gap < count else 1.0
 
 
 @inline

@@ -32,7 +32,7 @@ class Rules:
 
     def favour(self, size: int) -> Floats:
         """For each variable, the bonuses on offer for its arcs."""
-        return np.bincount(self.arcs.ravel(), np.repeat(np.maximum(self.bonus, 0), 2), size)
+        return np.bincount(self.arcs.ravel(), np.repeat(np.maximum(self.bonus, 0), 2), size).astype(float)
 
     def add_appeal(self, gains: NDArray[np.float32], first: int) -> None:
         """To `gains[child - first, other]`, that of the pair's better direction."""

@@ -9,7 +9,7 @@ from jointcausal.stats.scores import Scorer
 from jointcausal.table.model import Table
 
 # The search is free to pick the order that flatters an edge most, so the odds against one are not enough.
-_SURCHARGE = {"counted": 1.0, "regressed": 2.0}
+_SURCHARGE = {"counted": 1.0, "regressed": 1.5}
 _TWIN = 3.0
 
 

@@ -4,13 +4,11 @@ A search errs in many places at once, so the best of several runs is little bett
 together are.
 """
 
-import numpy as np
-
 from jointcausal.arrays import Ints
+from jointcausal.compiling import as_int, inner, lean
 from jointcausal.search.ordering.families import TINY, load, switch
 from jointcausal.search.ordering.state import Chain, Context
 from jointcausal.stats.bits import lowest_bit
-from jointcausal.stats.kernel import inner, lean
 from jointcausal.stats.random import uniform
 from jointcausal.stats.reference import refer
 
@@ -39,7 +37,7 @@ def recombine(whole: Context, other: Chain, differing: Ints) -> None:
             child = following[child]
         taken, child = gain - chain.loss[0] > TINY, head
         while taken and child >= 0:
-            taken, child = _place_ancestors(context, child, head + 1, np.int64(0)) >= 0, following[child]
+            taken, child = _place_ancestors(context, child, head + 1, as_int(0)) >= 0, following[child]
         child = head
         while child >= 0:
             if taken:
@@ -49,10 +47,10 @@ def recombine(whole: Context, other: Chain, differing: Ints) -> None:
             child = following[child]
 
     for at in range(size):
-        swap = np.int64(uniform(context.random) * (at + 1))
+        swap = as_int(uniform(context.random) * (at + 1))
         own[at] = own[swap]
         own[swap] = at
-    placed = np.int64(0)
+    placed = as_int(0)
     for at in range(size):
         placed = _place_ancestors(context, own[at], size + 1, placed)
 

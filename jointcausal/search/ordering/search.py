@@ -41,9 +41,7 @@ class OrderingSearch:
         self.random = np.random.default_rng(seed)
         self.candidates = Candidates(prior.names, constraints.forbidden, constraints.required)
         self.rules = NO_RULES
-        self.best = Chain(
-            np.zeros(self.size, np.int64), self._places(constraints), np.zeros(self.size), np.zeros(1)
-        )
+        self.best = Chain(np.zeros(self.size, np.int64), self._places(constraints), np.zeros(self.size), np.zeros(1))
         # The work that one sweep may take. Only dense graphs reach it, and get shorter runs for it.
         slowness = 1 + scorer.rows[0] / 10_000 if scorer.counted else 1
         self._budget = max(4e7 / slowness, 6e4 * self.size)
@@ -100,12 +98,8 @@ class OrderingSearch:
         for _ in range(rounds):
             if self.crew.late:
                 break
-            heats = np.exp(
-                math.log(2) + (hottest - math.log(2)) * (np.arange(LANES) + self.random.random()) / LANES
-            )
-            for trial in self.run(
-                [np.append(np.geomspace(heat, 2, _SWEEPS), _COOLING) for heat in heats[::-1]]
-            ):
+            heats = np.exp(math.log(2) + (hottest - math.log(2)) * (np.arange(LANES) + self.random.random()) / LANES)
+            for trial in self.run([np.append(np.geomspace(heat, 2, _SWEEPS), _COOLING) for heat in heats[::-1]]):
                 self.take(trial)
         return self.best.total() - before
 
@@ -132,7 +126,7 @@ class OrderingSearch:
         """Keep the better parts of `trial` and the best chain."""
         if trial.total() > self.best.total() - 1e-3:  # also on a tie, to drift among equivalent DAGs
             self.best, trial = trial, self.best
-        seed = self.random.integers(1 << 62)
+        seed = int(self.random.integers(1 << 62))
         recombine(self.context(self.best, seed=seed), trial, self.best.parents ^ trial.parents)
 
     def refit(self, chain: Chain) -> Chain:
@@ -156,9 +150,7 @@ class OrderingSearch:
     def family_gains(self, workspace: Workspace, child: int, parents: list[int], later: Bools) -> Floats:
         """What each variable that is not `later` adds to the score of the other `parents`, which have slots."""
         arcs = np.column_stack([parents, [child] * len(parents)]).astype(np.int64)
-        chain = self.best._replace(
-            parents=as_sets(self.size, self.candidates.numbers(arcs)), place=later * 1.0
-        )
+        chain = self.best._replace(parents=as_sets(self.size, self.candidates.numbers(arcs)), place=later.astype(float))
         gains = np.full((1, self.size), -np.inf, np.float32)
         measure(self.context(chain, workspace=workspace), child, gains)
         return gains[0].astype(float)
@@ -213,16 +205,12 @@ class OrderingSearch:
             order = order[(rank < _NEWCOMERS) & (net[order] > -_MARGIN)]
             return np.column_stack([other[order], row[order] + first]), net[order]
 
-        pairs, nets = map(
-            np.concatenate, zip(*self.crew.map(work, range(0, self.size, self._step)), strict=True)
-        )
+        pairs, nets = map(np.concatenate, zip(*self.crew.map(work, range(0, self.size, self._step)), strict=True))
         return pairs[np.argsort(-nets, kind="stable")]
 
     def _places(self, constraints: Constraints) -> Floats:
         """A random order that follows the tiers and the required edges."""
-        return self._order(
-            constraints.required, np.lexsort((self.random.random(self.size), constraints.tiers))
-        )
+        return self._order(constraints.required, np.lexsort((self.random.random(self.size), constraints.tiers)))
 
     def _order(self, arcs: Ints, wished: Ints) -> Floats:
         sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(wished.tolist(), ()))

@@ -56,9 +56,7 @@ class _Sharpener:
         children: list[list[int]] = [[] for _ in range(search.size)]
         for parent, child in dag.tolist():
             children[parent].append(child)
-        families = {
-            int(at): sorted(dag[dag[:, 1] == at, 0].tolist()) for at in np.flatnonzero(self.table.levels)
-        }
+        families = {int(at): sorted(dag[dag[:, 1] == at, 0].tolist()) for at in np.flatnonzero(self.table.levels)}
         changed = [child for child, parents in families.items() if self._done.get(child) != parents]
 
         def work(workspace: Workspace, child: int) -> tuple[list[int], Floats, Floats]:
@@ -104,14 +102,8 @@ class _Sharpener:
         others = ~later
         others[parents] = False
         logistic[others] = family.rough_gains(fit)[others]
-        for other in np.argsort(np.where(others, cost - logistic, np.inf).round(3), kind="stable")[
-            :_MOST_FITS
-        ]:
-            if (
-                others[other]
-                and logistic[other] - cost[other] > -_NEAR
-                and family.affordable([*parents, other])
-            ):
+        for other in np.argsort(np.where(others, cost - logistic, np.inf).round(3), kind="stable")[:_MOST_FITS]:
+            if others[other] and logistic[other] - cost[other] > -_NEAR and family.affordable([*parents, other]):
                 logistic[other] = family.fit([*parents, other], fit).score - fit.score
         return parents, search.family_gains(workspace, child, parents, later), logistic
 
@@ -149,9 +141,7 @@ class _Family:
         slopes = residuals @ self.design[:-1].T
         given = fit.columns[:-1]
         shared = self.covariance[given]
-        explained = (shared * np.linalg.solve(shared[:, given] + 1e-9 * np.eye(len(given)), shared)).sum(
-            axis=0
-        )
+        explained = (shared * np.linalg.solve(shared[:, given] + 1e-9 * np.eye(len(given)), shared)).sum(axis=0)
         statistic = (slopes * np.linalg.solve(information, slopes)).sum(axis=0)
         left = np.diag(self.covariance) - explained
         widths = np.diff(self.start)

@@ -32,7 +32,7 @@ class Chain(NamedTuple):
 
 class Slots(NamedTuple):
     variable: Ints  # [child, slot]
-    count: Ints
+    filled: Ints  # how many slots of each child
     label: Ints  # renewed when a child's slots change meaning, so that the memo forgets it
     required: Ints  # a set for each child
     # For x, the rows `first[x]:first[x + 1]` of `related`: y, y's slot in x, x's slot in y; -1 for no slot.
