@@ -43,7 +43,7 @@ class Reasoner:
         causal, steer = self._steer(self._book, search)
         self.rounds += reach_consensus(search, causal, steer, self._solver)
         search.steer(steering(causal, search.dag, self._binding[causal.program.rule] | ~steer.coupled).rules)
-        search.improve(2)
+        search.improve(1)
         hard = causal.program.subset(causal.program.hard)
         for attempt in range(_REPAIRS + 1):
             state = causal.assignment(search.dag)

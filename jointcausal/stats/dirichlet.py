@@ -1,7 +1,7 @@
 """The marginal likelihood of a discrete family, under a mixture of Dirichlet priors on its table's rows.
 
 Real tables range from all but deterministic to barely affected by their parents, and no single prior suits
-both. Half of the priors here are centred on equal chances and half on the child's own frequencies, each at four
+both. Half of the priors here are centred on equal chances and half on the child's own frequencies, each at three
 strengths.
 """
 
@@ -15,8 +15,8 @@ from jointcausal.arrays import Floats, Ints
 from jointcausal.compiling import as_int, inline
 from jointcausal.stats.counts import Codes, Strata, tabulate
 
-_EVEN = np.array([0.03, 0.12, 0.4, 1.2])  # pseudo-counts a level
-_OWN = np.array([0.4, 1.5, 6.0, 24.0])
+_EVEN = np.array([0.07, 0.25, 0.8])  # pseudo-counts a level
+_OWN = np.array([0.7, 2.5, 10.0])
 PRIORS = len(_EVEN) + len(_OWN)
 _STEP = 32  # pseudo-counts are whole 32nds, so that one table of log-gammas serves them all
 _MOST_TABULATED = 1 << 15

@@ -39,7 +39,7 @@ def test_discrete_gain_is_a_ratio_of_dirichlet_mixtures(rows):
 
     def marginal(table):
         found = []
-        for strength, own in [(a, False) for a in (0.03, 0.12, 0.4, 1.2)] + [(a, True) for a in (0.4, 1.5, 6, 24)]:
+        for strength, own in [(a, False) for a in (0.07, 0.25, 0.8)] + [(a, True) for a in (0.7, 2.5, 10)]:
             prior = np.rint(32 * strength * (3 * counts.sum(axis=0) / rows if own else np.ones(3))) / 32
             score = (gammaln(table + prior) - gammaln(prior)).sum()
             score -= (gammaln(table.sum(axis=1) + prior.sum()) - gammaln(prior.sum())).sum()

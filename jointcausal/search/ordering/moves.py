@@ -140,15 +140,20 @@ def _slide(context: Context, x: int, temperature: float) -> None:
 def _line_up(context: Context, x: int) -> tuple[int, int]:
     """Sort the variables related to x by place. Returns how many there are, and how many come before x."""
     place, slots, line = context.chain.place, context.slots, context.workspace.integers[_LINE]
-    count = before = 0
-    for entry in range(slots.first[x], slots.first[x + 1]):
-        own, at = place[slots.related[entry, 0]], count
-        while at and place[slots.related[line[at - 1], 0]] > own:
-            line[at] = line[at - 1]
-            at -= 1
-        line[at] = entry
-        before += own < place[x]
-        count += 1
+    places, first, before = context.workspace.scratch.gains, slots.first[x], 0
+    count = slots.first[x + 1] - first
+    for at in range(count):
+        places[at] = place[slots.related[first + at, 0]]
+        before += places[at] < place[x]
+        line[at] = -1
+    # Counting the smaller ones has no branch to mispredict, and so beats sorting at these lengths.
+    for at in range(count):
+        own, rank = places[at], 0
+        for other in range(count):
+            rank += places[other] < own
+        while line[rank] >= 0:  # a tie
+            rank += 1
+        line[rank] = first + at
     return count, before
 
 

@@ -22,6 +22,7 @@ from jointcausal.table.model import Table
 _RIDGE, _TOLERANCE = 1e-3, 0.05
 _MOST_PARAMETERS = 150
 _TURNS, _ROUNDS = 2, 2
+_BEYOND_DOUBT = 0.015  # nats a row
 _MOST_FITS = 6  # of parents to add
 _NEAR, _SURE = 5.0, 15.0  # nats below which an arc is no contender, and above which it is in no doubt
 
@@ -89,6 +90,10 @@ class _Sharpener:
             return parents, logistic, logistic
         cost = search.prior.plain_costs(np.arange(search.size), np.full(search.size, child))
         cost[self.required[self.required[:, 1] == child, 0]] = -np.inf
+        # No bend in the line makes a measurement look this strong, and the fits without it are the slowest.
+        linear = search.family_gains(workspace, child, parents, np.ones(search.size, np.bool_))
+        plain = (self.table.levels == 0) & (linear > 2 * _SURE + _BEYOND_DOUBT * self.table.rows)
+        logistic[plain] = linear[plain]
         fit = family.fit(parents, None)
         while parents and not search.crew.stop[0]:
             doubtful = [parent for parent in parents if not logistic[parent] - cost[parent] > _SURE]
