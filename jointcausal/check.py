@@ -81,9 +81,8 @@ def check_graph(
         raise InputError("types applies only together with data.")
     else:
         table, columns = graph.table, graph.columns
+        interventions = graph.interventions if interventions is None else interventions
     masks = arguments.masks(interventions, data, table, columns)
-    if data is None and interventions is None and graph.settings.get("interventions"):
-        raise InputError("This graph was learned with interventions. Give check_graph the same ones.")
     dag = _by_position(graph.to_dag() if is_result else graph, table, columns)
     tests, failures = _failures(table, dag, masks, alpha)
 

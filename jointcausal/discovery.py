@@ -118,7 +118,9 @@ def discover(
         deadline=math.inf if time_limit is None else started + time_limit,
         progress=progress,
     )
-    return Result(columns, table, problem.constraints, run(problem), _settings(method, problem, time_limit))
+    findings, settings = run(problem), _settings(method, problem, time_limit)
+    masks = {table.names[at]: mask for at, mask in problem.interventions.items()}
+    return Result(columns, table, problem.constraints, findings, settings, interventions=masks)
 
 
 def _choose(method: str, given: list[str]) -> Callable[[Problem], Findings]:

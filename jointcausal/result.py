@@ -43,6 +43,7 @@ class Result:
     findings: Findings
     settings: Mapping[str, Any]  # values that JSON can hold, "method" among them
     rows: int = 0
+    interventions: Mapping[str, Bools] | None = None  # by column, for `check`; not saved
 
     def __post_init__(self) -> None:
         if self.table is not None:

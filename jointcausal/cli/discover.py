@@ -126,7 +126,7 @@ def discover(
             stage(f"writing {path}")
             result.save(path)
         stage("checking the graph")
-        verdicts = [result.check(interventions=masks)] if check else []
+        verdicts = [result.check()] if check else []
     print(printing.summary(result), *verdicts, sep="\n\n")
     if effect:
         print(f"\n{result.adjustment(*effect)}")

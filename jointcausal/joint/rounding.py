@@ -1,5 +1,6 @@
 """From inferred values in [0, 1] to a graph that has no cycle, extends to a DAG and meets the hard rules."""
 
+import time
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
@@ -12,7 +13,7 @@ from jointcausal.joint.program import CausalProgram
 from jointcausal.psl import GroundProgram
 
 _TOLERANCE = 1e-6
-_REPAIR_NODES, _REPAIR_ROUNDS, _SHOWN = 2000, 200, 5
+_REPAIR_SECONDS, _SHOWN = 10.0, 5
 
 
 def round_graph(causal: CausalProgram, values: Floats, adjacent: float | Floats, margin: float) -> tuple[Pdag, Ints]:
@@ -83,13 +84,14 @@ def repair(causal: CausalProgram, hard: GroundProgram, dag: Ints, values: Floats
     cost = (1 - 2 * state) * (1.1 - np.abs(values - state))  # the less sure a value, the cheaper to change
     cost[:count] *= 2  # better to turn an edge round than to lose it
     verdict = "No graph was found that meets"
-    for _ in range(_REPAIR_ROUNDS):
+    deadline = time.monotonic() + _REPAIR_SECONDS
+    while (left := deadline - time.monotonic()) > 0:
         found = milp(
             cost,
             constraints=constraints,
             integrality=1,
             bounds=Bounds(0, 1),
-            options={"node_limit": _REPAIR_NODES},
+            options={"time_limit": left},
         )
         if found.x is None:
             verdict = "No acyclic graph on the candidate pairs can meet" if found.status == 2 else verdict

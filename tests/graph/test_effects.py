@@ -114,5 +114,6 @@ def test_the_check_leaves_out_cells_that_were_set():
     apart = nx.empty_graph("ab", nx.DiGraph)
     assert not jc.check_graph(apart, frame).passed
     assert jc.check_graph(apart, frame, interventions={"a": was_set, "b": was_set}).passed
+    assert jc.discover(frame, interventions={"a": was_set, "b": was_set}).check().passed
     with pytest.raises(jc.InputError, match="needs data"):
         jc.check_graph(apart)

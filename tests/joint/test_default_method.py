@@ -150,12 +150,13 @@ def test_a_time_limit_gives_a_graph_within_the_knowledge():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_an_interrupt_ends_the_search_and_its_threads():
-    frame, before = example("gaussian", 60, 300, degree=5)[1], threading.active_count()
+    frame, before = example("gaussian", 60, 300, degree=5)[1], set(threading.enumerate())
     timer = threading.Timer(0.02, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT])
     with pytest.raises(KeyboardInterrupt):
         jc.discover(frame, effort=1000, progress=lambda stage: stage == "searching, stage 2" and timer.start())
-    timer.join()
-    assert threading.active_count() == before
+    for thread in set(threading.enumerate()) - before:
+        thread.join(60)
+        assert not thread.is_alive()
 
 
 @pytest.mark.parametrize(

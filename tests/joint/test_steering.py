@@ -133,3 +133,9 @@ def test_fallible_hints_help():
         plain += graph.shd(jc.discover(frame).to_dag(), dag)
         hinted += graph.shd(jc.discover(frame, extra_rules="5: Hint(A, B) -> Causes(A, B)", facts=hints).to_dag(), dag)
     assert hinted < 0.8 * plain
+
+
+def test_a_heavy_soft_rule_overturns_a_long_stretch_of_the_order():
+    dag = nx.DiGraph([(f"main{k}", f"main{k + 1}") for k in range(4)] + [(f"side{k}", f"main{k}") for k in range(5)])
+    frame = simulate.linear_gaussian(dag, 5000, weights=(0.8, 1))
+    assert jc.discover(frame, extra_rules="100000: Causes('main4', 'side0') = 1").to_dag().has_edge("main4", "side0")

@@ -44,8 +44,8 @@ class Crew:
 
         self.stop[0] = hurry and self.late
         with ThreadPoolExecutor(len(self.workspaces)) as pool:
-            futures = [pool.submit(do, job) for job in jobs]
             try:
+                futures = [pool.submit(do, job) for job in jobs]
                 while wait(futures, timeout=0.05).not_done:
                     self.stop[0] = hurry and self.late
             finally:

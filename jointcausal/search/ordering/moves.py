@@ -24,7 +24,7 @@ from jointcausal.stats.random import uniform
 from jointcausal.stats.reference import refer
 
 _ALLOWED, _LINE, _THEIRS = range(3)  # rows of the workspace's integers
-# A slide turns back once it has lost this many nats, plus so many temperatures. What lies beyond is seldom
+# A slide turns back once it has lost this many nats, plus so many temperatures and its lure. What lies beyond is seldom
 # better, and holds the large families that cost most to score.
 _REACH, _REACH_TEMPERATURES = 30.0, 3.0
 _HOPELESS = 12.0  # the log odds against a choice beyond which no number is drawn for it
@@ -97,6 +97,7 @@ def _slide(context: Context, x: int, temperature: float) -> None:
     )
     count, here = _line_up(context, x)
     start, start_loss = climb(context, x, chain.parents[x], allowed[x]), chain.loss[0]
+    reach = _REACH + _REACH_TEMPERATURES * temperature + context.objective.lure[x]
     best, best_gap, best_parents = -np.inf, here, start
     for step in (-1, 1):
         mine, open_slots, gained, gap = start, allowed[x], 0.0, here
@@ -109,7 +110,7 @@ def _slide(context: Context, x: int, temperature: float) -> None:
                 if draw > best and high - low > 1e-12:
                     best, best_gap, best_parents = draw, gap, mine
             at = gap if step > 0 else gap - 1
-            if at < 0 or at >= count or lead < -_REACH - _REACH_TEMPERATURES * temperature:
+            if at < 0 or at >= count or lead < -reach:
                 break
             y, y_in_x, x_in_y = related[line[at], 0], _bit(related[line[at], 1]), _bit(related[line[at], 2])
             if required[x] & y_in_x or required[y] & x_in_y:

@@ -65,8 +65,12 @@ def arrange(candidates: Candidates, prior: EdgePrior, rules: Rules) -> Objective
     owner, coefficient = potentials.potential[terms], potentials.coefficient[terms]
     slope = np.where(potentials.squared | potentials.hard, np.inf, potentials.weight)[owner]
     relief = np.bincount(2 * numbers[terms] + (coefficient > 0), slope * np.abs(coefficient), 2 * len(bonus))
+    lure = np.zeros(candidates.size)
+    for arcs, amounts in (rules.arcs, rules.bonus), (potentials.arcs[terms], -slope * coefficient):
+        np.maximum.at(lure, arcs[amounts > 0], amounts[amounts > 0, None])
     return Objective(
         bonus,
+        lure,
         as_sets(candidates.size, numbers[terms]),
         as_sets(candidates.size, numbers[terms][slope * coefficient >= _STRONG]),
         relief.astype(float).reshape(-1, 2),

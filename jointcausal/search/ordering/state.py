@@ -56,6 +56,7 @@ class Objective(NamedTuple):
     """What counts beside the scores: a bonus for each arc, and the potentials with their terms sorted by arc."""
 
     bonus: Floats
+    lure: Floats  # for each variable, the most that rules could give for one of its arcs
     tied: Ints  # for each child, the set of slots that have terms
     blocking: Ints  # and the set of those whose arcs a strong potential counts against others
     relief: Floats  # [arc, whether it is there]: the most loss that changing that could spare
