@@ -51,6 +51,6 @@ def reach_consensus(search: OrderingSearch, causal: CausalProgram, steer: Steeri
         priced = replace(steer.rules, bonus=steer.rules.bonus + causes + np.tile(adjacent, 2), potentials=NO_POTENTIALS)
         (chain,) = search.run([_SCHEDULE], arrange(search.candidates, search.prior, priced), chain)
         x = causal.assignment(search.candidates.arcs(members(chain.parents)))
-        search.take(search.refit(chain.copy()))
+        search.take(search.revalue(chain.copy()))
         rho, scaled = rho * _GROWTH, scaled / _GROWTH
     return _ROUNDS

@@ -67,7 +67,7 @@ def joint(problem: Problem) -> Findings:
     directions = Directions(causal, search.dag)
     posterior = sample(search, directions, math.ceil(_SAMPLING_ROUNDS * effort))
     choose_safest(search, posterior, directions)
-    return _findings(causal, search, screening, posterior, reasoner.rounds)
+    return _findings(causal, search, screening, posterior, reasoner)
 
 
 def _effort(problem: Problem) -> float:
@@ -95,7 +95,7 @@ def _explore(problem: Problem, search: OrderingSearch, reasoner: Reasoner, effor
 
 
 def _findings(
-    causal: CausalProgram, search: OrderingSearch, screening: Screening, posterior: Posterior, rounds: int
+    causal: CausalProgram, search: OrderingSearch, screening: Screening, posterior: Posterior, reasoner: Reasoner
 ) -> Findings:
     problem, dag, size = causal.book.problem, search.dag, search.size
     pairs = np.column_stack(np.triu_indices(size, 1)) if size <= _ALL_PAIRS else causal.pairs
@@ -110,6 +110,9 @@ def _findings(
         "backward": backward,
     }
     causes = shares(posterior.present, causal.pairs)
+    # The method's faint rules are not worth listing for the many candidates that no sample joins.
+    program = causal.program
+    listed = np.tile(causes.any(axis=0), 3)[program.variable] | reasoner.binding[program.rule[program.owner]]
     late = search.crew.late
     if late:
         warnings.warn(
@@ -122,7 +125,7 @@ def _findings(
         "rows": int((~np.isnan(problem.table.values)).any(axis=0).sum()),
         "candidates": len(search.pairs),
         "potentials": len(causal.program),
-        "consensus_rounds": rounds,
+        "consensus_rounds": reasoner.rounds,
         "rule_loss": causal.program.objective(causal.assignment(dag)),
         "edge_cost": search.prior.cost,
         "samples": len(posterior.samples),
@@ -133,7 +136,7 @@ def _findings(
         dag,
         pd.DataFrame({"a": pairs[:, 0], "b": pairs[:, 1], **measures, "gain": search.gains(pairs)}),
         screening.deciding_tests(pairs, dag),
-        causal.pulls(pulls_at(causal, dag)),
+        causal.pulls(np.where(listed, pulls_at(causal, dag), 0)),
         causal.values(np.append(causes.sum(axis=0).clip(0, 1), causes)),
         report,
     )

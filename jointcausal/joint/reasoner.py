@@ -25,14 +25,14 @@ _REPAIRS = 2
 class Reasoner:
     def __init__(self, book: Rulebook, screening: Screening, solver: str) -> None:
         self._book, self._screening, self._solver = book, screening, solver
-        self._binding = np.array(book.by_user) | [rule.hard or rule.weight >= _FAINT for rule in book.rules]
+        self.binding = np.array(book.by_user) | [rule.hard or rule.weight >= _FAINT for rule in book.rules]
         self.rounds = 0  # of consensus
 
     def guide(self, search: OrderingSearch) -> None:
         """Steer by the user's rules, if there are any, and make candidates of the pairs that they favour."""
         book = self._book
         if any(book.by_user):
-            rules, by_user = tuple(compress(book.rules, self._binding)), tuple(compress(book.by_user, self._binding))
+            rules, by_user = tuple(compress(book.rules, self.binding)), tuple(compress(book.by_user, self.binding))
             book = replace(book, rules=rules, by_user=by_user)
             self._steer(book, search)
             search.widen(around=False)
@@ -42,7 +42,7 @@ class Reasoner:
         """Weigh all of the rules, and leave the search at a DAG that meets the hard ones."""
         causal, steer = self._steer(self._book, search)
         self.rounds += reach_consensus(search, causal, steer, self._solver)
-        search.steer(steering(causal, search.dag, self._binding[causal.program.rule] | ~steer.coupled).rules)
+        search.steer(steering(causal, search.dag, self.binding[causal.program.rule] | ~steer.coupled).rules)
         search.improve(1)
         hard = causal.program.subset(causal.program.hard)
         for attempt in range(_REPAIRS + 1):

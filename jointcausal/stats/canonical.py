@@ -47,7 +47,8 @@ def canon(table: Table, masks: Iterable[Bools] = ()) -> Canon:
 
 
 def _codes(table: Table, at: int) -> Ints:
-    return np.fmin(table.values[at], table.levels[at]).astype(np.int64)
+    values = np.fmin(table.values[at], table.levels[at]) if table.has_gaps else table.values[at]
+    return values.astype(np.int64)
 
 
 def _sign(values: Floats) -> float:

@@ -35,7 +35,7 @@ def sweep(whole: Context, temperatures: Floats, drawn: Ints, budget: int) -> Non
     """Fit the parents to the order, then at each temperature slide as many variables as there are.
 
     If `drawn` has rows, each gets the parents as redrawn after one of the last sweeps. Sliding ends early once
-    the work passes `budget`.
+    the work passes `budget`. With no temperatures, this only brings the chain's values up to date.
     """
     context = refer(whole)
     chain, slots, allowed = context.chain, context.slots, context.workspace.integers[_ALLOWED]
@@ -47,7 +47,7 @@ def sweep(whole: Context, temperatures: Floats, drawn: Ints, budget: int) -> Non
                 allowed[child] |= 1 << slot
         chain.parents[child] = chain.parents[child] & allowed[child] | slots.required[child]
     load(context)
-    for child in range(size):
+    for child in range(size if len(temperatures) else 0):
         chain.parents[child] = climb(context, child, chain.parents[child], allowed[child])
     for step in range(len(temperatures)):
         for _ in range(size):

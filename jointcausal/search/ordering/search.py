@@ -129,8 +129,8 @@ class OrderingSearch:
         seed = int(self.random.integers(1 << 62))
         recombine(self.context(self.best, seed=seed), trial, self.best.parents ^ trial.parents)
 
-    def refit(self, chain: Chain) -> Chain:
-        """The chain with the best parents for its order, under the present objective."""
+    def revalue(self, chain: Chain) -> Chain:
+        """The chain, with its values under the present objective."""
         sweep(self.context(chain), np.zeros(0), np.zeros((0, self.size), np.int64), 0)
         return chain
 
@@ -179,7 +179,7 @@ class OrderingSearch:
         self.prior.expect(self.dag, self.rules.favour(self.size))
         self.slots = self.candidates.slots()
         self.objective = arrange(self.candidates, self.prior, self.rules)
-        self.refit(self.best)
+        self.revalue(self.best)
 
     @property
     def _step(self) -> int:
