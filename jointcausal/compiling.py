@@ -73,8 +73,9 @@ def callback(function: Callable[..., Any], signature: Any) -> Any:
 
     numba optimises a kernel again for each level of callers above it, but not if they know only its address.
     """
+    options: dict[str, Any] = {**_ALWAYS, "_nrt": False}
     with _own_cache():
-        return numba.cfunc(signature, **_ALWAYS | {"_nrt": False})(function)
+        return numba.cfunc(signature, **options)(function)
 
 
 _REORDERED = {"reassoc", "contract"}  # lets sums vectorise

@@ -26,7 +26,7 @@ class Canon(NamedTuple):
 def canon(table: Table, masks: Iterable[Bools] = ()) -> Canon:
     codes = {at: _codes(table, at) for at in np.flatnonzero(table.levels).tolist()}
     signs, fixed = np.ones(table.size), np.zeros(table.rows, np.uint64)
-    for at in np.flatnonzero(table.levels == 0):
+    for at in np.flatnonzero(table.levels == 0).tolist():
         signs[at] = _sign(table.values[at])
         fixed = _fold(fixed, _whole(signs[at] * table.values[at]))
     for mask in masks:
