@@ -4,9 +4,9 @@ import numpy as np
 
 from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.graph import Pdag, Reason, equivalence_class
-from jointcausal.joint.program import CausalProgram
+from jointcausal.joint.program import VIOLATED, CausalProgram
 from jointcausal.joint.rounding import held_by_rules
-from jointcausal.joint.steering import VIOLATED, loss, steering
+from jointcausal.joint.steering import steering
 from jointcausal.problem import Problem
 
 
@@ -17,8 +17,7 @@ class Directions:
         problem = causal.book.problem
         self.size = problem.table.size
         self._reasons = np.zeros((self.size, self.size), np.int8)
-        by_user = np.array(causal.book.by_user)[causal.program.rule]
-        steer = steering(causal, best, by_user)
+        steer = steering(causal, best, causal.by_user)
         favoured = steer.rules.arcs[steer.rules.bonus > np.roll(steer.rules.bonus, len(causal.pairs)) + VIOLATED]
         self._reasons[tuple(favoured.T)] = Reason.RULE
         self._mark_interventions(problem)
@@ -27,7 +26,7 @@ class Directions:
         if steer.coupled.any():
             open_arcs = np.isin(self._reasons[tuple(best.T)], (0, Reason.RULE))
             self._reasons[tuple(best[open_arcs].T)] = 0
-            self._reasons[tuple(best[open_arcs & self._held(causal, best, by_user)].T)] = Reason.RULE
+            self._reasons[tuple(best[open_arcs & self._held(causal, best)].T)] = Reason.RULE
 
     def __call__(self, dag: Ints) -> Pdag:
         return equivalence_class(self.size, dag, self._reasons[dag[:, 0], dag[:, 1]])
@@ -41,12 +40,12 @@ class Directions:
             apart = regime != regime[variable]
             self._reasons[variable, apart] = self._reasons[apart, variable] = Reason.INTERVENTION
 
-    def _held(self, causal: CausalProgram, dag: Ints, by_user: Bools) -> Bools:
+    def _held(self, causal: CausalProgram, dag: Ints) -> Bools:
         """The arcs that cost more by the rules when reversed alone, and also with those that must turn with them."""
-        potentials, program = np.flatnonzero(by_user), causal.program.subset(by_user)
+        potentials, program = np.flatnonzero(causal.by_user), causal.program.subset(causal.by_user)
 
         def cost(arcs: Ints) -> Floats:
-            return loss(causal, potentials, program.distances(causal.assignment(arcs))).sum()
+            return causal.loss(potentials, program.distances(causal.assignment(arcs))).sum()
 
         fixed, free, now = self(dag).directed, ~equivalence_class(self.size, dag).directed, cost(dag)
         held = held_by_rules(causal, dag) & ~fixed

@@ -12,6 +12,7 @@ Causes(b, a). Both are 0 for any other pair.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from jointcausal.psl import GroundProgram, Predicate, Rule, ground, wanted_atoms
 from jointcausal.search.skeleton import distinct_pairs
 
 _ROLES = np.array(["Adj", "forward", "backward"], object)
+VIOLATED = 1e-6  # a smaller distance from satisfaction is rounding error
 _FAINT = 1e-4  # a pull below this is rounding error
 _NO_PAIRS = np.zeros((0, 2), np.int64)
 
@@ -47,6 +49,17 @@ class CausalProgram:
         """For each potential, whether it comes from one of the user's rules."""
         theirs = {id(rule) for rule, flag in zip(self.book.rules, self.book.by_user, strict=True) if flag}
         return np.array([id(rule) in theirs for rule in self.program.rules], np.bool_)[self.program.rule]
+
+    @cached_property
+    def finite_weights(self) -> Floats:
+        """The potentials' weights, with that of a hard one beyond what any data could pay."""
+        return np.minimum(self.program.weight, float(1 << (256 * self.book.problem.table.rows).bit_length()))
+
+    def loss(self, potentials: Ints, levels: Floats) -> Floats:
+        """What potentials cost with their linear parts at these levels. A hard one costs its weight at once."""
+        distance = np.where(levels > VIOLATED, levels, 0)
+        linear = distance + self.program.hard[potentials] * (distance > 0)
+        return self.finite_weights[potentials] * np.where(self.program.squared[potentials], distance**2, linear)
 
     def assignment(self, arcs: Ints) -> Floats:
         """The values, 0 or 1, that stand for a DAG. Arcs between pairs that are no candidates are ignored."""

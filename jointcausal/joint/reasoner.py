@@ -8,11 +8,11 @@ import numpy as np
 
 from jointcausal.errors import InputError
 from jointcausal.joint.consensus import reach_consensus
-from jointcausal.joint.program import Atoms, CausalProgram, candidates, ground_rules
+from jointcausal.joint.program import VIOLATED, Atoms, CausalProgram, candidates, ground_rules
 from jointcausal.joint.rounding import repair
 from jointcausal.joint.rulebook import Rulebook
 from jointcausal.joint.screening import Screening
-from jointcausal.joint.steering import VIOLATED, Steering, steering
+from jointcausal.joint.steering import Steering, steering
 from jointcausal.psl import solve
 from jointcausal.search.ordering import OrderingSearch
 

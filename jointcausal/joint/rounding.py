@@ -9,10 +9,9 @@ import numpy as np
 from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.errors import InputError
 from jointcausal.graph import Pdag, Reason, equivalence_class, orient
-from jointcausal.joint.program import CausalProgram
+from jointcausal.joint.program import VIOLATED, CausalProgram
 from jointcausal.psl import GroundProgram
 
-_TOLERANCE = 1e-6
 _REPAIR_SECONDS, _SHOWN = 10.0, 5
 
 
@@ -40,7 +39,7 @@ def round_graph(causal: CausalProgram, values: Floats, adjacent: float | Floats,
     dag = orient(size, causal.pairs[present], proposals, np.abs(lead[clear]), *knowledge)[1]
 
     hard = causal.program.subset(causal.program.hard)
-    if (hard.distances(causal.assignment(dag)) > _TOLERANCE).any():
+    if (hard.distances(causal.assignment(dag)) > VIOLATED).any():
         dag = repair(causal, hard, dag, values)
     reasons = np.where(held_by_rules(causal, dag), Reason.RULE, 0)
     known = np.isin(dag @ [size, 1], constraints.required @ [size, 1]) | constraints.forbidden[dag[:, 1], dag[:, 0]]
@@ -51,7 +50,7 @@ def round_graph(causal: CausalProgram, values: Floats, adjacent: float | Floats,
 def held_by_rules(causal: CausalProgram, dag: Ints) -> Bools:
     """For each arc, whether reversing it alone would cost more by the user's rules, or break a hard one."""
     state, keys = causal.assignment(dag), [causal.book.problem.table.size, 1]
-    costly = causal.pairs[_user_costs(causal, state, state.reshape(3, -1)[[0, 2, 1]].ravel()) > _TOLERANCE]
+    costly = causal.pairs[_user_costs(causal, state, state.reshape(3, -1)[[0, 2, 1]].ravel()) > VIOLATED]
     return np.isin(np.sort(dag, axis=1) @ keys, costly @ keys)
 
 
@@ -64,9 +63,9 @@ def _user_costs(causal: CausalProgram, state: Floats, changed: Floats) -> Floats
     step = program.coefficient * (changed - state)[program.variable]
     cells, cell = np.unique(program.owner * count + program.variable % count, return_inverse=True)
     potential, pair = np.divmod(cells, count)
-    power, weight = 1 + program.squared[potential], np.minimum(program.weight[potential], 1e9)
-    before, after = (np.maximum(level[potential] + shift, 0) ** power for shift in (0, np.bincount(cell, step)))
-    return np.bincount(pair, weight * (after - before), count).astype(float)
+    original = np.flatnonzero(causal.by_user)[potential]
+    before, after = (causal.loss(original, level[potential] + shift) for shift in (0, np.bincount(cell, step)))
+    return np.bincount(pair, after - before, count).astype(float)
 
 
 def repair(causal: CausalProgram, hard: GroundProgram, dag: Ints, values: Floats) -> Ints:
@@ -78,7 +77,7 @@ def repair(causal: CausalProgram, hard: GroundProgram, dag: Ints, values: Floats
     arcs, unit = np.vstack([causal.pairs, causal.pairs[:, ::-1]]), sparse.eye_array(count)
     rules = sparse.csr_array((hard.coefficient, hard.variable, hard.indptr), (len(hard), hard.size))
     constraints = [
-        LinearConstraint(rules, ub=-hard.constant + _TOLERANCE / 2),
+        LinearConstraint(rules, ub=-hard.constant + VIOLATED / 2),
         LinearConstraint(sparse.hstack([unit, -unit, -unit]), 0, 0),  # an edge has one direction
     ]
     cost = (1 - 2 * state) * (1.1 - np.abs(values - state))  # the less sure a value, the cheaper to change
@@ -103,7 +102,7 @@ def repair(causal: CausalProgram, hard: GroundProgram, dag: Ints, values: Floats
         for cycle in cycles:
             row = np.bincount(count + np.array(cycle), minlength=hard.size)
             constraints.append(LinearConstraint(sparse.csr_array(row[None]), ub=len(cycle) - 1))
-    broken = np.flatnonzero(hard.distances(state) > _TOLERANCE)[:_SHOWN]
+    broken = np.flatnonzero(hard.distances(state) > VIOLATED)[:_SHOWN]
     lines = (
         f"  {text}  ({hard.rules[rule].source}, line {hard.rules[rule].line})"
         for text, rule in zip(hard.describe(broken), hard.rule[broken], strict=True)

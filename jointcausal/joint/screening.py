@@ -52,19 +52,22 @@ class Screening:
     def facts(self, pairs: Ints, dag: Ints) -> dict[str, Atoms]:
         """For the candidate `pairs`. One that is in neither the moral graph nor the DAG counts as independent."""
         edges = distinct_pairs(self.size, dag)
-        small = (np.bincount(edges.ravel(), minlength=self.size)[edges] <= _MOST_NEIGHBOURS).all(axis=1)
-        facts = self._evidence.facts(edges, edges[small])
+        facts = self._evidence.facts(edges, _away_from_hubs(edges))
         keys = [self.size, 1]
         tested = np.isin(pairs @ keys, np.vstack([self._moral, edges]) @ keys)
         return facts | {"Independent": Atoms(pairs, np.where(tested, self._evidence.independence(pairs), 1.0))}
 
     def deciding_tests(self, pairs: Ints, dag: Ints) -> pd.DataFrame:
-        small = (np.bincount(dag.ravel(), minlength=self.size)[dag] <= _MOST_NEIGHBOURS).all(axis=1)
-        self._evidence.examine(distinct_pairs(self.size, dag), distinct_pairs(self.size, dag[small]))
-        return self._evidence.deciding_tests(pairs, dag[small])
+        arcs = _away_from_hubs(dag)
+        self._evidence.examine(distinct_pairs(self.size, dag), distinct_pairs(self.size, arcs))
+        return self._evidence.deciding_tests(pairs, arcs)
 
     def report(self) -> dict[str, int | str]:
         return {"test": self._test.name, "tests": self._test.count, "moral_edges": len(self._moral)}
+
+
+def _away_from_hubs(edges: Ints) -> Ints:
+    return edges[(np.bincount(edges.ravel())[edges] <= _MOST_NEIGHBOURS).all(axis=1)]
 
 
 def _moral_graph(problem: Problem, part: Part, scorer: Scorer) -> Ints:

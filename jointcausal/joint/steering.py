@@ -13,8 +13,6 @@ from jointcausal.joint.program import CausalProgram
 from jointcausal.search.ordering import Potentials
 from jointcausal.search.ordering.objective import Rules
 
-VIOLATED = 1e-6
-
 
 class Steering(NamedTuple):
     rules: Rules
@@ -32,26 +30,19 @@ def steering(causal: CausalProgram, dag: Ints, kept: Bools | None = None) -> Ste
     present = causal.assignment(dag)[count:][arc]
     level = program.constant + np.bincount(owner, coefficient * present, len(program))
     without = np.where(coupled[owner], level[owner] - coefficient * present, program.constant[owner])
-    worth = loss(causal, owner, without) - loss(causal, owner, without + coefficient)
+    worth = causal.loss(owner, without) - causal.loss(owner, without + coefficient)
     tied, arcs = coupled[owner], np.vstack([causal.pairs, causal.pairs[:, ::-1]])
     potentials = Potentials(
         arcs[arc[tied]],
         np.cumsum(coupled)[owner[tied]] - 1,
         coefficient[tied],
         program.constant[coupled].astype(float),
-        np.minimum(program.weight[coupled], _hard_weight(causal)),
+        causal.finite_weights[coupled],
         program.squared[coupled],
         program.hard[coupled],
     )
     bonus, appeal = (np.bincount(arc, part, 2 * count).astype(float) for part in (worth * ~tied, worth))
     return Steering(Rules(arcs, bonus, appeal, potentials), coupled)
-
-
-def loss(causal: CausalProgram, potentials: Ints, levels: Floats) -> Floats:
-    """What potentials cost when their linear parts are at these levels. A hard one costs more than any data."""
-    program, distance = causal.program, np.where(levels > VIOLATED, levels, 0)
-    cost = np.where(program.squared[potentials], distance**2, distance + program.hard[potentials] * (distance > 0))
-    return np.minimum(program.weight[potentials], _hard_weight(causal)) * cost
 
 
 def pulls_at(causal: CausalProgram, dag: Ints) -> Floats:
@@ -62,13 +53,9 @@ def pulls_at(causal: CausalProgram, dag: Ints) -> Floats:
     program, state = causal.program, causal.assignment(dag)
     owner, own = program.owner, program.coefficient * state[program.variable]
     without = (program.constant + np.bincount(owner, own, len(program)))[owner] - own
-    pull = loss(causal, owner, without) - loss(causal, owner, without + program.coefficient)
-    pull[program.hard[owner] & ~np.array(causal.book.by_user)[program.rule[owner]]] = 0
+    pull = causal.loss(owner, without) - causal.loss(owner, without + program.coefficient)
+    pull[program.hard[owner] & ~causal.by_user[owner]] = 0
     return np.where(program.hard[owner] & (pull != 0), np.copysign(np.inf, pull), pull)
-
-
-def _hard_weight(causal: CausalProgram) -> float:
-    return float(1 << (256 * causal.book.problem.table.rows).bit_length())
 
 
 def _over_arcs(causal: CausalProgram, kept: Bools | None) -> tuple[Ints, Ints, Floats]:

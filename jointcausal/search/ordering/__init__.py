@@ -2,6 +2,6 @@
 
 from jointcausal.search.ordering.posterior import Posterior, sample
 from jointcausal.search.ordering.search import OrderingSearch
-from jointcausal.search.ordering.state import Chain, Potentials
+from jointcausal.search.ordering.state import Potentials
 
-__all__ = ["Chain", "OrderingSearch", "Posterior", "Potentials", "sample"]
+__all__ = ["OrderingSearch", "Posterior", "Potentials", "sample"]
