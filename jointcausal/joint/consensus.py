@@ -44,7 +44,8 @@ def reach_consensus(search: OrderingSearch, causal: CausalProgram, steer: Steeri
             warn=False,
         )
         apart = shared * (x - solution.values)
-        if np.abs(apart).max() < _AGREED or search.crew.late:
+        # At first the DAG may agree with the rules only because they held it there.
+        if (done and np.abs(apart).max() < _AGREED) or search.crew.late:
             return done + 1
         scaled += apart
         adjacent, causes = np.split(shared * rho * (solution.values - scaled - 0.5), [len(causal.pairs)])
