@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 import jointcausal as jc
 from jointcausal import graph, simulate
-from jointcausal.joint import hybrid
+from jointcausal.methods import joint
 from jointcausal.table.interventions import split_interventions
 
 KINDS = {"Gaussian": simulate.linear_gaussian, "mixed": simulate.lee_hastie, "discrete": simulate.discrete}
@@ -55,7 +55,7 @@ def small_groups(options):
 def ablation(options):
     def without(step):
         def learn(frame, _):
-            with mock.patch.object(hybrid, step):
+            with mock.patch.object(joint, step):
                 return run(frame)
 
         return learn

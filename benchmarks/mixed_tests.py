@@ -16,7 +16,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import jointcausal as jc
-from jointcausal.stats.independence import independence_test
+from jointcausal.independence.choice import independence_test
 from jointcausal.table import prepare
 
 GRAPHS, VARIABLES, DEGREE = 10, 20, 3

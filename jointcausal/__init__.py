@@ -9,16 +9,16 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `jointcausal --help` pays for neither numba nor pandas.
 _HOMES = {
-    "CausalDiscovery": "estimator",
-    "adjustment": "effects",
-    "bootstrap": "resampling",
-    "check_graph": "check",
-    "discover": "discovery",
-    "learn_weights": "training",
-    "load": "export.stored",
+    "CausalDiscovery": "api.estimator",
+    "adjustment": "result.effects",
+    "bootstrap": "api.resampling",
+    "check_graph": "result.check",
+    "discover": "api.discovery",
+    "learn_weights": "api.training",
+    "load": "result.result",
     "Knowledge": "knowledge",
-    "mgm": "undirected",
-    "Result": "result",
+    "mgm": "api.undirected",
+    "Result": "result.result",
 }
 _PARTS = ("graph", "psl", "simulate")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from jointcausal.arrays import Bools, Ints
-from jointcausal.graph import Pdag
+from jointcausal.graph import MarkedGraph
 from jointcausal.knowledge import Constraints
 from jointcausal.table import Table
 
@@ -59,7 +59,7 @@ class Findings:
     values  by predicate, the inferred `value` of each listed atom (a, b); the rest are 0.
     """
 
-    graph: Pdag
+    graph: MarkedGraph
     dag: Ints  # (m, 2) arcs of one member of `graph`
     pairs: pd.DataFrame
     tests: pd.DataFrame | None = None

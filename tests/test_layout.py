@@ -13,17 +13,20 @@ PACKAGE = Path(jointcausal.__file__).parent
 LAYERS = [
     "__init__ __main__ cli",
     "experiments",
-    "estimator resampling training undirected",
-    "discovery",
-    "result export explain check effects",
-    "joint",
-    "search arguments",
+    "api",
+    "result",
+    "methods",
+    "reasoning",
+    "search",
     "problem",
+    "independence",
+    "families",
     "stats",
     "knowledge simulate",
     "table graph",
     "psl",
-    "errors arrays compiling shipped",
+    "compiled",
+    "errors arrays shipped tuning",
 ]
 DEPTH = {part: depth for depth, line in enumerate(LAYERS) for part in line.split()}
 
@@ -54,8 +57,9 @@ def test_parts_import_only_from_below():
     assert not upward
 
 
-def test_no_module_needs_itself():
-    needs = {module: set(imported(tree.body)) for module, tree in MODULES.items()}
+def test_no_ring_of_imports():
+    """Those within functions and for type checking count too."""
+    needs = {module: set(imported(ast.walk(tree))) for module, tree in MODULES.items()}
     assert set(TopologicalSorter(needs).static_order()) == set(MODULES)
 
 

@@ -77,7 +77,7 @@ def discover(
     """Learn a causal graph from a table and print its edges."""
     import jointcausal as jc
     from jointcausal.cli import printing
-    from jointcausal.export import files
+    from jointcausal.result.export import files
     from jointcausal.table import read_table
     from jointcausal.table.columns import known_name, name_of
     from jointcausal.table.interventions import split_interventions

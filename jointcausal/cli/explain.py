@@ -19,7 +19,8 @@ def explain(
     ] = False,
 ) -> None:
     """Say why two columns are adjacent or not, and why their edge is directed or not."""
-    from jointcausal.export.stored import load, plain
+    from jointcausal.result.export.stored import plain
+    from jointcausal.result.result import load
 
     if effect and as_json:
         raise InputError("Give only one of --effect and --json.")

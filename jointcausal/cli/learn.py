@@ -22,8 +22,8 @@ def learn(
     out: Annotated[Path | None, typer.Option(help="Write the rules to this .psl file instead of printing.")] = None,
 ) -> None:
     """Learn the weights of a method's rules from tables whose graphs are known."""
-    from jointcausal.export.writing import check_destination, write_whole
-    from jointcausal.training import learn_weights
+    from jointcausal.api.training import learn_weights
+    from jointcausal.result.export.writing import check_destination, write_whole
 
     if len(files) % 2:
         raise InputError(f"Files come in pairs, a table and then its DAG; {files[-1]} has no partner.")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pandas as pd
 from rich.cells import cell_len
 
-from jointcausal.result import Result
+from jointcausal.result.result import Result
 from jointcausal.table.columns import CONTINUOUS, DISCRETE, SET_ASIDE, listing
 
 _NAMED = 30  # columns listed in one line

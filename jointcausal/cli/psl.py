@@ -77,7 +77,7 @@ def _lines(inference: "Inference", name: str, as_table: bool) -> str:
 
 
 def _emit(out: Path | None, name: str, text: str) -> None:
-    from jointcausal.export.writing import write_whole
+    from jointcausal.result.export.writing import write_whole
 
     if out is None:
         print(text, end="")

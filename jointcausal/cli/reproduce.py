@@ -50,7 +50,7 @@ def cn(
 
     By default, the five cells of the paper's Figures 2 and 3. With --full, --out defaults to cn-results.
     """
-    from jointcausal import arguments
+    from jointcausal.api import arguments
     from jointcausal.experiments import cn as experiment
     from jointcausal.experiments import cn_summary
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from jointcausal.errors import InputError, suggestion
-from jointcausal.joint.predicates import INFERRED, OBSERVED, Builtin, rule_file
+from jointcausal.reasoning.predicates import INFERRED, OBSERVED, Builtin, rule_file
 from jointcausal.shipped import shipped
 
 

@@ -18,13 +18,13 @@ from threadpoolctl import threadpool_limits
 from jointcausal import simulate
 from jointcausal.errors import InputError
 from jointcausal.graph import compare
+from jointcausal.independence.choice import independence_test
 from jointcausal.knowledge import Constraints
+from jointcausal.methods.constraint import direct_skeleton
+from jointcausal.methods.fges import fges
 from jointcausal.problem import Findings, Problem
-from jointcausal.search.constraint import direct_skeleton
-from jointcausal.search.fges import fges
 from jointcausal.search.mgm import moral_graph
-from jointcausal.search.skeleton import search_skeleton
-from jointcausal.stats.independence import independence_test
+from jointcausal.search.skeleton.adjacency import search_skeleton
 from jointcausal.table import Table, prepare
 
 VARIABLES, DEGREES, ROWS, GRAPHS = (50, 100, 500), (2, 4, 6), (100, 500, 5000), 50

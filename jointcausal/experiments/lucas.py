@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jointcausal.api.discovery import discover
 from jointcausal.arrays import Bools, Floats
-from jointcausal.discovery import discover
 from jointcausal.errors import InputError
 from jointcausal.graph import orient
-from jointcausal.search.skeleton import search_skeleton
-from jointcausal.search.triples import triples
+from jointcausal.independence.choice import independence_test
+from jointcausal.search.skeleton.adjacency import search_skeleton
+from jointcausal.search.skeleton.triples import triples
 from jointcausal.shipped import shipped
-from jointcausal.stats.independence import independence_test
 from jointcausal.table import prepare
 from jointcausal.table.columns import known_name
 

@@ -1,13 +1,14 @@
 """Partially directed graphs on integer positions, and metrics that compare graphs by name."""
 
 from jointcausal.graph.equivalence import equivalence_class, moral_edges
+from jointcausal.graph.marked import Mark, MarkedGraph, Reason
 from jointcausal.graph.metrics import Comparison, compare, moralize, shd
 from jointcausal.graph.orientation import orient
-from jointcausal.graph.pdag import Pdag, Reason
 
 __all__ = [
     "Comparison",
-    "Pdag",
+    "Mark",
+    "MarkedGraph",
     "Reason",
     "compare",
     "equivalence_class",

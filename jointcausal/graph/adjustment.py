@@ -8,10 +8,10 @@ from collections.abc import Iterable
 
 import networkx as nx
 
-from jointcausal.graph.pdag import Pdag
+from jointcausal.graph.marked import MarkedGraph
 
 
-def undecided_neighbours(graph: Pdag, treatment: int, outcome: int) -> list[int]:
+def undecided_neighbours(graph: MarkedGraph, treatment: int, outcome: int) -> list[int]:
     """The treatment's undirected neighbours through which, in some member, it affects the outcome.
 
     The effect is identified exactly when there are none.

@@ -4,14 +4,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jointcausal.arrays import Ints
-from jointcausal.compiling import lean
-from jointcausal.graph.pdag import Pdag, Reason, as_pairs
+from jointcausal.compiled.decorators import lean
+from jointcausal.graph.marked import MarkedGraph, Reason
+from jointcausal.graph.pairs import as_pairs, distinct_pairs
 
 _COLLIDER = int(Reason.COLLIDER)
 _MEEK_1, _MEEK_2, _MEEK_3, _MEEK_4 = range(Reason.MEEK_1, Reason.MEEK_4 + 1)
 
 
-def equivalence_class(size: int, arcs: ArrayLike, fixed: ArrayLike | None = None) -> Pdag:
+def equivalence_class(size: int, arcs: ArrayLike, fixed: ArrayLike | None = None) -> MarkedGraph:
     """The DAGs with the skeleton and colliders of `arcs` that also share the arcs with a `Reason` in `fixed`.
 
     The edges keep the order and the way round of `arcs`.
@@ -21,7 +22,7 @@ def equivalence_class(size: int, arcs: ArrayLike, fixed: ArrayLike | None = None
     if fixed is not None:
         reasons[:] = fixed
     _label(edges, np.argsort(edges[:, 1]), reasons, np.zeros((3, size + 1), np.int64))
-    return Pdag(size, edges, reasons != 0, reasons)
+    return MarkedGraph.of_arcs(size, edges, reasons)
 
 
 def moral_edges(size: int, arcs: ArrayLike) -> Ints:
@@ -32,7 +33,7 @@ def moral_edges(size: int, arcs: ArrayLike) -> Ints:
     for parents in np.split(by_head[:, 0], np.searchsorted(by_head[:, 1], np.arange(1, size))):
         if len(parents) > 1:
             pairs.append(parents[np.column_stack(np.triu_indices(len(parents), 1))])
-    return np.unique(np.sort(np.concatenate(pairs), axis=1), axis=0)
+    return distinct_pairs(*pairs)
 
 
 @lean

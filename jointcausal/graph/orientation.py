@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from jointcausal.arrays import Bools, Ints
 from jointcausal.graph.equivalence import equivalence_class
-from jointcausal.graph.pdag import Pdag, Reason, along, as_pairs
+from jointcausal.graph.marked import MarkedGraph, Reason, along
+from jointcausal.graph.pairs import as_pairs, distinct_pairs, with_reverses
 from jointcausal.graph.sketch import Sketch
 
 Arc = tuple[int, int]
@@ -21,7 +22,7 @@ def orient(
     strengths: ArrayLike,
     forbidden: Bools | None = None,
     required: ArrayLike = (),
-) -> tuple[Pdag, Ints]:
+) -> tuple[MarkedGraph, Ints]:
     """An equivalence class that obeys the knowledge and follows the strongest proposals, and a DAG in it.
 
     A row (a, b, c) of `proposals` is the collider a -> b <- c, or the single arc a -> b when c is -1.
@@ -29,7 +30,7 @@ def orient(
     skeleton; an edge leaves it only if knowledge allows it no direction.
     """
     required = as_pairs(required)
-    edges = np.unique(np.sort(np.vstack([as_pairs(skeleton), required]), axis=1), axis=0)
+    edges = distinct_pairs(as_pairs(skeleton), required)
     sketch = Sketch(size, edges.tolist())
     reasons = _apply_knowledge(sketch, edges, forbidden, required)
     edges = as_pairs([(a, b) for a, b in edges.tolist() if b in sketch.adjacent[a]])
@@ -45,7 +46,7 @@ def orient(
     dag = along(edges, sketch.causal_order())
     fixed = np.array([reasons.get((a, b), 0) for a, b in dag.tolist()], np.int8)
     graph = equivalence_class(size, dag, fixed)
-    graph.reasons[(graph.reasons == Reason.COLLIDER) & (fixed == 0)] = Reason.EXTENSION
+    graph.reasons[(graph.reasons == Reason.COLLIDER) & (fixed == 0)[:, None]] = Reason.EXTENSION
     return graph, dag
 
 
@@ -55,7 +56,7 @@ def _apply_knowledge(sketch: Sketch, edges: Ints, forbidden: Bools | None, requi
         sketch.direct(*arc)
     if forbidden is None:
         return reasons
-    both_ways = np.vstack([edges, edges[:, ::-1]])
+    both_ways = with_reverses(edges)
     for head, tail in both_ways[forbidden[both_ways[:, 0], both_ways[:, 1]]].tolist():
         if head not in sketch.undirected[tail]:
             continue

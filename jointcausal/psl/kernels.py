@@ -9,7 +9,7 @@ which spares a test for negative ones at each step.
 
 import numpy as np
 
-from jointcausal.compiling import lean
+from jointcausal.compiled.decorators import lean
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 

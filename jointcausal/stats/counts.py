@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Bools, Ints
-from jointcausal.compiling import as_int, inline, inner, lean, lean_inline
-from jointcausal.stats.bits import Bits, overlap, pack
+from jointcausal.compiled.bits import Bits, overlap, pack
+from jointcausal.compiled.decorators import as_int, inline, inner, lean, lean_inline
 from jointcausal.table.model import Table
 
 GAP = 255

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.compiling import as_int, inline
+from jointcausal.compiled.decorators import as_int, inline
 from jointcausal.stats.counts import Codes, Strata, tabulate
 
 _EVEN = np.array([0.07, 0.25, 0.8])  # pseudo-counts a level

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.compiling import inner, lean
+from jointcausal.compiled.decorators import inner, lean
+from jointcausal.compiled.random import uniform
+from jointcausal.compiled.reference import refer
 from jointcausal.stats.canonical import Canon
 from jointcausal.stats.network import Network
-from jointcausal.stats.random import uniform
-from jointcausal.stats.reference import refer
 from jointcausal.table.model import Table
 
 # The weight of the model in each Gibbs sweep. It starts low so that two tightly tied gaps can change together.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.compiling import allocating, as_int
+from jointcausal.compiled.decorators import allocating, as_int
 from jointcausal.stats.moments import factorise
 
 _BLOCK = 256  # rows whose predictors stay in the first-level cache

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.compiling import inline, lean, lean_inline
+from jointcausal.compiled.decorators import inline, lean, lean_inline
 from jointcausal.table.model import Table
 
 COLLINEAR = 1e-9  # the residual variance, of a unit, below which a column adds nothing

@@ -11,13 +11,13 @@ import numpy as np
 from numba import float64, int64
 
 from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.compiling import as_int, callback, inline
+from jointcausal.compiled.bits import Bits, pack
+from jointcausal.compiled.decorators import as_int, callback, inline
+from jointcausal.compiled.reference import call_at, follow, referring
 from jointcausal.errors import InputError
-from jointcausal.stats.bits import Bits, pack
 from jointcausal.stats.counts import Codes, Strata, encode, new_strata, stratify
 from jointcausal.stats.dirichlet import PRIORS, Priors, joined_likelihood, own_likelihood, priors
 from jointcausal.stats.moments import append_block, blocks, dependence, factorise, moments
-from jointcausal.stats.reference import call_at, follow, referring
 from jointcausal.table.model import Table
 
 MOST_PARENTS = 64

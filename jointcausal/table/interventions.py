@@ -1,6 +1,8 @@
-"""Interventions that a column of the table records."""
+"""The rows in which columns were set, from masks or from a column of the table."""
 
 import re
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,8 +10,9 @@ import pandas as pd
 from jointcausal.arrays import Bools
 from jointcausal.errors import InputError
 from jointcausal.table.cells import GAPS
-from jointcausal.table.columns import known_name, name_of
+from jointcausal.table.columns import Column, known_name, name_of
 from jointcausal.table.decoding import place
+from jointcausal.table.model import Table
 from jointcausal.table.reading import as_text
 
 _NOTHING = frozenset({"0", "-", "none", "control", "observational"})
@@ -41,3 +44,35 @@ def split_interventions(frame: pd.DataFrame, label: str) -> tuple[pd.DataFrame, 
     if not masks:
         raise InputError(f"Column {names[own]!r} names no column that was set.")
     return frame.iloc[:, np.arange(len(names)) != own], masks
+
+
+def intervention_masks(
+    interventions: Mapping[Hashable, Any] | None, data: Any, table: Table, columns: Sequence[Column]
+) -> dict[int, Bools]:
+    if interventions is None:
+        return {}
+    if not isinstance(interventions, Mapping):
+        raise InputError("interventions must map each column that was set to a mask of the rows.")
+    found = {}
+    for label, given in interventions.items():
+        name = known_name(label, [column.name for column in columns], "interventions")
+        if isinstance(given, pd.Series) and isinstance(data, pd.DataFrame):
+            given = _aligned(given, data.index, name)
+        mask = np.asarray(given)
+        if mask.shape != (table.rows,) or not pd.Series(mask).isin([0, 1, False, True]).all():
+            raise InputError(
+                f"interventions: the mask of {name!r} must hold True or False for each of the {table.rows} rows."
+            )
+        if name in table.names and mask.any():
+            found[table.names.index(name)] = mask.astype(np.bool_)
+    return dict(sorted(found.items()))
+
+
+def _aligned(mask: pd.Series, index: pd.Index, name: str) -> pd.Series:
+    if mask.index.equals(index):
+        return mask
+    if not (mask.index.is_unique and index.isin(mask.index).all()):
+        raise InputError(
+            f"interventions: the index of the mask of {name!r} is not the table's. Pass an array to match by position."
+        )
+    return mask.reindex(index)

@@ -50,7 +50,7 @@ def test_class_directs_exactly_the_arcs_that_all_members_share():
         graph = equivalence_class(5, arcs, fixed)
         assert arcs_of(graph) == shared
         assert graph.edges.tolist() == [list(arc) for arc in arcs]
-        seen |= set(graph.reasons.tolist())
+        seen |= set(graph.reasons[:, 1].tolist())
     assert seen == set(range(Reason.KNOWLEDGE + 1))
 
 
@@ -99,7 +99,7 @@ def test_the_stronger_of_two_conflicting_colliders_wins_and_a_tie_directs_nothin
 def test_a_chordless_cycle_gains_one_collider_that_says_why():
     graph, dag = orient(5, [(0, 1), (1, 2), (2, 3), (3, 0), (3, 4)], [], [])
     assert len(colliders(dag)) == 1
-    assert (graph.reasons == Reason.EXTENSION).sum() == 2
+    assert (graph.reasons[:, 1] == Reason.EXTENSION).sum() == 2
 
 
 def test_moral_edges_agree_with_networkx():

@@ -6,10 +6,10 @@ import pytest
 from causal_oracle import oracle, oracle_problem, random_dag
 
 from jointcausal.graph import equivalence_class
-from jointcausal.joint.cn_psl import cn_psl
-from jointcausal.search.constraint import connected_neighbours, pc_stable, triangle
-from jointcausal.search.skeleton import search_skeleton
-from jointcausal.stats.independence import independence_test
+from jointcausal.independence.choice import independence_test
+from jointcausal.methods.cn_psl import cn_psl
+from jointcausal.methods.constraint import connected_neighbours, pc_stable, triangle
+from jointcausal.search.skeleton.adjacency import search_skeleton
 
 # Refreshing the triangle sets after each depth, as the paper's Algorithm 1 reads, fails on this one.
 COUNTER_EXAMPLE = nx.DiGraph([(0, 2), (0, 5), (1, 2), (1, 4), (2, 3), (3, 4), (4, 5)])

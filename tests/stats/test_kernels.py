@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jointcausal.stats.bits import pack
+from jointcausal.compiled.bits import pack
 from jointcausal.stats.counts import encode, new_strata, stratify, tabulate
 from jointcausal.stats.moments import dependence, embed, factorise, moments
 from jointcausal.table.model import Table

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.compiling import as_int, lean
-from jointcausal.stats.bits import Bits
+from jointcausal.compiled.bits import Bits
+from jointcausal.compiled.decorators import as_int, lean
 from jointcausal.stats.counts import Codes, Strata, all_rows, encode, new_strata, stratify, tabulate
 from jointcausal.stats.moments import Moments, append_block, dependence, factorise
 from jointcausal.table.model import Table

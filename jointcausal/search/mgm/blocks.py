@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.compiling import summing
+from jointcausal.compiled.decorators import summing
 
 Singles = NDArray[np.float32]
 

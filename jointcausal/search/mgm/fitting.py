@@ -8,9 +8,9 @@ import numpy as np
 
 from jointcausal.arrays import Floats, Ints
 from jointcausal.errors import ConvergenceWarning
+from jointcausal.graph.pairs import distinct_pairs
 from jointcausal.search.mgm.mixed import Mapper, MixedLoss
 from jointcausal.search.mgm.solver import Effort, Fit, Penalty, minimise
-from jointcausal.search.skeleton import distinct_pairs
 from jointcausal.table.model import Table
 
 _CHANCE_NEIGHBOURS = 4
@@ -36,7 +36,7 @@ class Estimate(NamedTuple):
     @property
     def edges(self) -> Ints:
         """By position in the table; sorted, smaller first."""
-        return distinct_pairs(self.loss.variables.max(initial=0) + 1, self.loss.variables[self.fit.edges])
+        return distinct_pairs(self.loss.variables[self.fit.edges])
 
 
 def moral_graph(table: Table, threads: int = 1, penalty: float | None = None) -> Ints:

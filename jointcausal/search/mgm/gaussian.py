@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.compiling import summing
+from jointcausal.compiled.decorators import summing
 from jointcausal.search.mgm.blocks import Blocks, Singles, combine
 
 

@@ -5,9 +5,9 @@ from statistics import NormalDist
 import numpy as np
 
 from jointcausal.arrays import Ints
+from jointcausal.graph.pairs import distinct_pairs
 from jointcausal.search.mgm.gaussian import GaussianLoss
 from jointcausal.search.mgm.solver import Effort, Penalty, minimise
-from jointcausal.search.skeleton import distinct_pairs
 from jointcausal.stats.moments import Moments
 
 # The work is capped, since under a strong common factor nearly every pair wants in.
@@ -31,4 +31,4 @@ def screen(moments: Moments, chance_neighbours: float = 2.0) -> Ints:
     fit = minimise(loss, Penalty(by_kinds, kind, np.ones(size)), _FIRST_LOOK)
     # Chance pulls less on a well-predicted variable, so its edges can be cheaper.
     fit = minimise(loss, Penalty(by_kinds, kind, loss.precision**-0.3), _SECOND_LOOK, fit)
-    return distinct_pairs(size, fit.edges)
+    return distinct_pairs(fit.edges)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.compiling import summing
+from jointcausal.compiled.decorators import summing
+from jointcausal.graph.pairs import distinct_pairs
 from jointcausal.search.mgm.blocks import Blocks, Singles
 from jointcausal.search.mgm.gaussian import GaussianLoss
-from jointcausal.search.skeleton import distinct_pairs
 
 
 class Penalty(NamedTuple):
@@ -106,7 +106,7 @@ def _newcomers(gradients: Singles, start: Ints, penalty: Penalty, edges: Ints, e
     excess = np.full((size, effort.newcomers), (1 + effort.tolerance) ** 2)
     partner = np.full((size, effort.newcomers), -1)
     _rank_absent(gradients, start, *penalty, present, excess, partner)
-    return distinct_pairs(size, np.column_stack([np.nonzero(partner >= 0)[0], partner[partner >= 0]]))
+    return distinct_pairs(np.column_stack([np.nonzero(partner >= 0)[0], partner[partner >= 0]]))
 
 
 @summing

@@ -4,6 +4,7 @@ import numpy as np
 
 from jointcausal.arrays import Bools, Ints
 from jointcausal.errors import InputError
+from jointcausal.graph.pairs import distinct, keys_of, with_reverses
 from jointcausal.search.ordering.state import SLOTS, Slots, as_sets, members
 
 _ROOMY = 44  # the slots beyond these are kept for arcs that the data or the rules ask for
@@ -49,7 +50,7 @@ class Candidates:
         arcs = arcs[(arcs[:, 0] != arcs[:, 1]) & ~self._forbidden[arcs[:, 0], arcs[:, 1]]]
         known = self.numbers(arcs)
         fresh = arcs[known < 0]
-        fresh = fresh[np.sort(np.unique(fresh @ [self.size, 1], return_index=True)[1])]
+        fresh = fresh[np.sort(np.unique(keys_of(fresh), return_index=True)[1])]
         parent, child = fresh[np.argsort(fresh[:, 1], kind="stable")].T
         slot = self.count[child] + np.arange(len(child)) - np.searchsorted(child, child)
         fits = slot < (_ROOMY if parents is None else SLOTS)
@@ -70,9 +71,7 @@ class Candidates:
             self._label[full] += self.size
 
     def slots(self) -> Slots:
-        parent, child = self.arcs(self.all_numbers()).T
-        keys = np.sort(np.concatenate([child * self.size + parent, parent * self.size + child]))
-        x, y = np.divmod(keys[np.diff(keys, prepend=-1) > 0], self.size)
+        x, y = distinct(with_reverses(self.arcs(self.all_numbers()))).T
         related = np.column_stack([y, self._slot[x, y], self._slot[y, x]])
         first = np.searchsorted(x, np.arange(self.size + 1))
         return Slots(self.variable, self.count, self._label, self._required, first, related)

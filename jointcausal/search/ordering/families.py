@@ -3,9 +3,9 @@
 import numpy as np
 
 from jointcausal.arrays import Floats
-from jointcausal.compiling import as_int, inline, inner
+from jointcausal.compiled.bits import count_bits, lowest_bit
+from jointcausal.compiled.decorators import as_int, inline, inner
 from jointcausal.search.ordering.state import SLOTS, Context
-from jointcausal.stats.bits import count_bits, lowest_bit
 from jointcausal.stats.scores import family_score
 
 TINY = 1e-4  # a smaller gain is rounding error, which must not decide anything

@@ -6,7 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.compiling import as_int, inline, inner, lean
+from jointcausal.compiled.bits import lowest_bit
+from jointcausal.compiled.decorators import as_int, inline, inner, lean
+from jointcausal.compiled.random import uniform
+from jointcausal.compiled.reference import refer
 from jointcausal.search.ordering.families import (
     climb,
     crowded,
@@ -19,9 +22,6 @@ from jointcausal.search.ordering.families import (
     value,
 )
 from jointcausal.search.ordering.state import Context
-from jointcausal.stats.bits import lowest_bit
-from jointcausal.stats.random import uniform
-from jointcausal.stats.reference import refer
 
 _ALLOWED, _LINE, _THEIRS = range(3)  # rows of the workspace's integers
 # A slide turns back once it has lost this many nats, plus so many temperatures and its lure. What lies beyond is seldom

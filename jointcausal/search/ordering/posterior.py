@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.graph import Pdag
+from jointcausal.graph import MarkedGraph
 from jointcausal.search.ordering.recombine import recombine
 from jointcausal.search.ordering.search import LANES, OrderingSearch
 from jointcausal.search.ordering.state import SLOTS, Chain, as_sets, members
@@ -14,7 +14,7 @@ from jointcausal.search.ordering.state import SLOTS, Chain, as_sets, members
 _WARM_UP = (4.0, 2.0, 1.5, 1.0)  # so that the runs part ways
 _TEMPERATURE = 1.0
 _DRAWS = 18  # from one run
-Classify = Callable[[Ints], Pdag]  # from the arcs of a DAG to its class, with the edges in the same order
+Classify = Callable[[Ints], MarkedGraph]  # from the arcs of a DAG to its class, with the edges in the same order
 
 
 class Posterior(NamedTuple):

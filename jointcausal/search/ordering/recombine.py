@@ -5,12 +5,12 @@ together are.
 """
 
 from jointcausal.arrays import Ints
-from jointcausal.compiling import as_int, inner, lean
+from jointcausal.compiled.bits import lowest_bit
+from jointcausal.compiled.decorators import as_int, inner, lean
+from jointcausal.compiled.random import uniform
+from jointcausal.compiled.reference import refer
 from jointcausal.search.ordering.families import TINY, load, switch
 from jointcausal.search.ordering.state import Chain, Context
-from jointcausal.stats.bits import lowest_bit
-from jointcausal.stats.random import uniform
-from jointcausal.stats.reference import refer
 
 _LEADER, _NEXT, _SEEN, _STACK, _LEFT, _OWN = range(6)  # rows of the workspace's integers
 

@@ -1,0 +1,167 @@
+"""The front door: check a call, choose its method, and wrap what that finds."""
+
+import math
+import time
+from collections.abc import Callable, Hashable, Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pandas as pd
+
+from jointcausal import __version__
+from jointcausal.api import arguments
+from jointcausal.errors import InputError, suggestion
+from jointcausal.knowledge import constrain
+from jointcausal.problem import Findings, Problem, RuleText, UserTest
+from jointcausal.result.result import Result
+from jointcausal.table import prepare
+from jointcausal.table.interventions import intervention_masks
+from jointcausal.table.reading import FilePath
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Method(NamedTuple):
+    home: str  # "module:function", imported on use
+    takes: tuple[str, ...]  # besides data, types, knowledge, seed, n_jobs and progress
+
+
+_TESTS = ("alpha", "max_depth", "test")
+_RULES = ("rules", "extra_rules", "facts", "solver")
+METHODS = {
+    "joint": Method("methods.joint:joint", (*_TESTS, *_RULES, "moral_graph", "interventions", "time_limit", "effort")),
+    "pc-psl": Method("methods.pc_psl:pc_psl", (*_TESTS, *_RULES)),
+    "cn-psl": Method("methods.cn_psl:cn_psl", (*_TESTS, *_RULES, "moral_graph", "search")),
+    "pc-stable": Method("methods.constraint:pc_stable", (*_TESTS, "moral_graph", "prune")),
+    "triangle": Method("methods.constraint:triangle", (*_TESTS, "moral_graph", "prune")),
+    "cn": Method("methods.constraint:connected_neighbours", (*_TESTS, "moral_graph", "prune")),
+    "fges": Method("methods.fges:fges", ("penalty",)),
+}
+_ALPHA = 0.01
+
+
+def discover(
+    data: Any,
+    method: str = "joint",
+    *,
+    types: Any = None,
+    knowledge: Any = None,
+    rules: FilePath | None = None,
+    extra_rules: FilePath | None = None,
+    facts: Mapping[str, pd.DataFrame | FilePath] | None = None,
+    interventions: Mapping[Hashable, Any] | None = None,
+    alpha: float = _ALPHA,
+    max_depth: int | None = None,
+    test: str | UserTest | None = None,
+    moral_graph: "nx.Graph | None" = None,
+    seed: int = 0,
+    n_jobs: int = -1,
+    time_limit: float | None = None,
+    progress: Callable[[str], None] | None = None,
+    **options: Any,
+) -> Result:
+    """Learn a causal graph from a table.
+
+    data           a DataFrame, a 2-D array, or the path of a CSV, TSV, Excel or Parquet file
+    method         "joint", "pc-psl", "cn-psl", "pc-stable", "triangle", "cn" or "fges"
+    types          {"origin": "discrete"}, or one word for all columns; the rest are inferred
+    knowledge      a `Knowledge`, a Tetrad knowledge file or pgmpy's `ExpertKnowledge`; always obeyed
+    rules          a rule file or rule text, in place of the method's own
+    extra_rules    the same, added to them
+    facts          for each predicate of yours, a frame or file: argument columns, then an optional truth value
+    interventions  for each column that was set, a boolean mask of the rows in which it was
+    alpha          the level of the independence tests
+    max_depth      their largest conditioning set; by default 3 for "pc-psl" and "joint", else unlimited
+    test           the name of a test, or a function (x, y, given) -> p-value on column names
+    moral_graph    a networkx Graph on the columns, in place of an estimated one
+    seed           the same seed gives the same result, whatever `n_jobs` is
+    n_jobs         threads; -1 for one a core
+    time_limit     seconds after which "joint" returns the best graph so far
+    progress       called with the name of each stage
+    options        `effort` for "joint", `solver` for the methods with rules, `search` for "cn-psl",
+                   `prune` for "pc-stable", "triangle" and "cn", `penalty` for "fges"
+
+    Faults in the input, and options that the method cannot honour, raise `InputError`.
+    """
+    started = time.monotonic()
+    arguments.check_numbers(alpha, max_depth, seed, time_limit)
+    given = {
+        "rules": rules,
+        "extra_rules": extra_rules,
+        "facts": facts,
+        "interventions": interventions,
+        "alpha": None if alpha == _ALPHA else alpha,
+        "max_depth": max_depth,
+        "test": test,
+        "moral_graph": moral_graph,
+        "time_limit": time_limit,
+        **options,
+    }
+    run = _choose(method, [name for name, value in given.items() if value is not None])
+    threads, progress = arguments.threads(n_jobs), progress or (lambda stage: None)
+    progress("reading the table")
+    table, columns = prepare(data, types)
+    problem = Problem(
+        table,
+        constrain(knowledge, table, columns),
+        rules=arguments.rule_text(rules, "rules"),
+        extra_rules=arguments.rule_text(extra_rules, "extra_rules"),
+        facts=arguments.fact_frames(facts),
+        set_aside=tuple(column.name for column in columns if column.reason),
+        interventions=intervention_masks(interventions, data, table, columns),
+        alpha=float(alpha),
+        max_depth=max_depth,
+        test=test,
+        moral_graph=arguments.moral_edges(moral_graph, table, columns),
+        options={name: value for name, value in options.items() if value is not None},
+        seed=int(seed),
+        threads=threads,
+        deadline=math.inf if time_limit is None else started + time_limit,
+        progress=progress,
+    )
+    findings, settings = run(problem), _settings(method, problem, time_limit)
+    masks = {table.names[at]: mask for at, mask in problem.interventions.items()}
+    return Result(columns, table, problem.constraints, findings, settings, interventions=masks)
+
+
+def _choose(method: str, given: list[str]) -> Callable[[Problem], Findings]:
+    if not isinstance(method, str) or method not in METHODS:
+        raise InputError(
+            f"method must be one of {', '.join(METHODS)}, not {method!r}.{suggestion(str(method), METHODS)}"
+        )
+    for option in given:
+        able = [name for name, other in METHODS.items() if option in other.takes]
+        if not able:
+            known = {"types", "knowledge", "seed", "n_jobs"}.union(*(other.takes for other in METHODS.values()))
+            raise InputError(f"There is no option {option!r}.{suggestion(option, known)}")
+        if method not in able:
+            raise InputError(f"The method {method!r} cannot honour {option}. These can: {', '.join(able)}.")
+    module, function = METHODS[method].home.split(":")
+    return getattr(import_module(f"jointcausal.{module}"), function)
+
+
+def _settings(method: str, problem: Problem, time_limit: float | None) -> dict[str, Any]:
+    """What a reader needs to repeat the run, as values that JSON can hold."""
+    names, test = problem.table.names, problem.test
+    stated: dict[str, Any] = {
+        "alpha": problem.alpha,
+        "max_depth": problem.max_depth,
+        "test": getattr(test, "__name__", "a function") if callable(test) else test,
+        "rules": _text(problem.rules),
+        "extra_rules": _text(problem.extra_rules),
+        "facts": list(problem.facts) or None,
+        "interventions": {names[at]: int(mask.sum()) for at, mask in problem.interventions.items()} or None,
+        "moral_graph": None if problem.moral_graph is None else f"{len(problem.moral_graph)} edges, given",
+        "time_limit": time_limit,
+        **problem.options,
+    }
+    settings = {"method": method, "version": __version__, "seed": problem.seed}
+    for name, value in stated.items():
+        if value is not None and name in METHODS[method].takes:
+            settings[name] = value.item() if hasattr(value, "item") else value
+    return settings
+
+
+def _text(rules: RuleText | None) -> str | None:
+    return None if rules is None else rules.text

@@ -1,0 +1,139 @@
+"""How often each edge comes back when the rows are drawn again."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from jointcausal.api import arguments
+from jointcausal.api.discovery import discover
+from jointcausal.arrays import Bools, Ints
+from jointcausal.errors import DataWarning, InputError
+from jointcausal.knowledge import as_knowledge
+from jointcausal.result.result import Result
+from jointcausal.table.interventions import intervention_masks
+
+
+@dataclass(frozen=True, eq=False)
+class Bootstrap:
+    """`result` is from all of the rows. `edges` has its edges and every other that a resample found:
+
+    source, target     as in `result.edges`; for the others, the commoner way round
+    in_graph           whether `result` has the edge
+    frequency          the share of resamples in which the two are adjacent
+    forward, backward  the shares in which it is source -> target, and target -> source
+    """
+
+    result: Result
+    edges: pd.DataFrame = field(repr=False)
+    resamples: int  # that finished
+    failures: tuple[str, ...]  # why the others did not
+
+
+def bootstrap(
+    data: Any,
+    method: str = "joint",
+    resamples: int = 100,
+    *,
+    seed: int = 0,
+    n_jobs: int = -1,
+    progress: Callable[[str], None] | None = None,
+    **options: Any,
+) -> Bootstrap:
+    """Run `discover` with these options on the table, and on resamples of its rows with replacement.
+
+    The resamples run through joblib, so `joblib.parallel_config(backend="dask")` sends them to a cluster. The
+    outcome depends on `seed` alone, not on where they ran.
+    """
+    if not isinstance(resamples, Integral) or resamples < 1:
+        raise InputError(f"resamples must be a whole number, 1 or more, not {resamples!r}.")
+    if callable(options.get("test")):
+        raise InputError("bootstrap cannot use a test function of yours, which would not see the resampled rows.")
+    result = discover(data, method, seed=seed, n_jobs=n_jobs, progress=progress, **options)
+    # Bound to the function, the table travels with each task. As an argument, joblib would park it on one
+    # Dask worker, and lose it with that worker.
+    task = partial(_one_resample, *_portable(data, result, options), method, seed)
+    tasks = (delayed(task)(number) for number in range(resamples))
+    counts: Counter[tuple[int, int, bool]] = Counter()
+    failures = []
+    for done, outcome in enumerate(Parallel(n_jobs, return_as="generator")(tasks), 1):
+        if isinstance(outcome, str):
+            failures.append(outcome)
+        else:
+            counts.update(map(tuple, outcome.tolist()))
+        if progress:
+            progress(f"resample {done} of {resamples}")
+    if len(failures) == resamples:
+        raise InputError(f"Every resample failed. The first: {failures[0]}")
+    if failures:
+        message = f"{len(failures)} of {resamples} resamples failed, and are left out. The first: {failures[0]}"
+        warnings.warn(message, DataWarning, stacklevel=2)
+    finished = resamples - len(failures)
+    return Bootstrap(result, _frequencies(result, counts, finished), finished, tuple(failures))
+
+
+def _portable(
+    data: Any, result: Result, options: dict[str, Any]
+) -> tuple[pd.DataFrame, dict[str, Bools], dict[str, Any]]:
+    """The table as it was prepared, the masks, and the options with every file read.
+
+    So all resamples have the same types, and a worker needs none of the user's files.
+    """
+    table, columns = result.table, result.columns
+    assert table is not None
+    cells = dict(zip(table.names, table.values, strict=True))
+    frame = pd.DataFrame({column.name: cells.get(column.name, 0.0) for column in columns})
+    options = dict(options)
+    masks = intervention_masks(options.pop("interventions", None), data, table, columns)
+    options["types"] = {c.name: "ignore" if c.reason else "discrete" if c.levels else "raw" for c in columns}
+    options["knowledge"] = as_knowledge(options.get("knowledge"))
+    for name in "rules", "extra_rules":
+        options[name] = result.settings.get(name)
+    options["facts"] = arguments.fact_frames(options.get("facts")) or None
+    return frame, {table.names[at]: mask for at, mask in masks.items()}, options
+
+
+def _one_resample(
+    frame: pd.DataFrame, masks: dict[str, Bools], options: dict[str, Any], method: str, seed: int, number: int
+) -> Ints | str:
+    """Rows of (source, target, directed) by place among the columns, or what went wrong."""
+    rng = np.random.default_rng([seed, number])
+    rows = rng.integers(len(frame), size=len(frame))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            result = discover(
+                frame.take(rows).reset_index(drop=True),
+                method,
+                interventions={name: mask[rows] for name, mask in masks.items()} or None,
+                seed=int(rng.integers(2**31)),
+                n_jobs=1,
+                **options,
+            )
+    except Exception as error:  # whatever it is, the other resamples stand
+        return f"{type(error).__name__}: {error}"
+    graph = result.findings.graph
+    return np.column_stack([result.places[graph.edges], graph.directed])
+
+
+def _frequencies(result: Result, counts: Counter[tuple[int, int, bool]], finished: int) -> pd.DataFrame:
+    labels = result.labels
+    place = {label: at for at, label in enumerate(labels)}
+    present = {(place[a], place[b]) for a, b in zip(result.edges.source, result.edges.target, strict=True)}
+    pairs = {frozenset(pair): pair for pair in present}
+    for a, b, _ in sorted(counts):
+        pairs.setdefault(frozenset((a, b)), max((a, b), (b, a), key=lambda pair: counts[pair[0], pair[1], True]))
+    rows = []
+    for a, b in sorted(pairs.values()):
+        forward, backward = counts[a, b, True], counts[b, a, True]
+        adjacent = forward + backward + counts[a, b, False] + counts[b, a, False]
+        shares = (count / finished for count in (adjacent, forward, backward))
+        rows.append((labels[a], labels[b], (a, b) in present, *shares))
+    frame = pd.DataFrame(rows, columns=["source", "target", "in_graph", "frequency", "forward", "backward"])
+    return frame.sort_values("frequency", ascending=False, kind="stable", ignore_index=True)

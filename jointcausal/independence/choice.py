@@ -1,0 +1,79 @@
+"""Choosing an independence test: by name, by the kind of table, or a user's own function."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from jointcausal.errors import InputError, suggestion
+from jointcausal.independence.batch import IndependenceTest, OneByOneTest
+from jointcausal.independence.g_squared import CorrectedGSquared, GSquared
+from jointcausal.independence.wilks import CovarianceTest, FisherZ
+from jointcausal.table.model import Table
+
+
+def _regression(table: Table) -> IndependenceTest:
+    from jointcausal.independence.regression import RegressionTest  # the others need no scipy
+
+    return RegressionTest(table)
+
+
+TESTS: dict[str, Callable[[Table], IndependenceTest]] = {
+    "g2": GSquared,
+    "g2-corrected": CorrectedGSquared,
+    "fisher-z": FisherZ,
+    "covariance": CovarianceTest,
+    "regression": _regression,
+}
+
+
+def independence_test(
+    table: Table, test: str | Callable[[str, str, list[str]], float] | None = None, threads: int = 1
+) -> IndependenceTest:
+    """The test to run on `table`. A user's function is only ever called from one thread."""
+    if callable(test):
+        return _UserTest(table, test)
+    if test is None:
+        test = "g2-corrected" if table.levels.all() else "covariance" if table.levels.any() else "fisher-z"
+    if not isinstance(test, str) or test not in TESTS:
+        raise InputError(
+            f"test must be one of {', '.join(map(repr, TESTS))} or a function, not {test!r}."
+            + suggestion(str(test), TESTS)
+        )
+    counts = test.startswith("g2")
+    unfit = table.levels == 0 if counts else (table.levels > 2) & (test == "fisher-z")
+    if unfit.any():
+        fault = "is continuous" if counts else "has more than two categories"
+        raise InputError(
+            f"test={test!r} cannot be used, since column {table.names[unfit.argmax()]!r} {fault}. "
+            "Leave `test` out, or set the column's type with `types`."
+        )
+    chosen = TESTS[test](table)
+    chosen.threads = threads
+    return chosen
+
+
+class _UserTest(OneByOneTest):
+    name = "user"
+
+    def __init__(self, table: Table, function: Callable[[str, str, list[str]], float]) -> None:
+        super().__init__()
+        self._table, self._function = table, function
+
+    def cost(self, given: int) -> float:
+        return 1e-6  # unknown, and taken to be low so that searches are seldom cut short
+
+    def _answer_one(self, x: int, y: int, given: list[int]) -> tuple[float, int, int]:
+        names = self._table.names
+        arguments = names[x], names[y], [names[variable] for variable in given]
+        answer = self._function(*arguments)
+        try:
+            p_value = float(answer)
+        except (TypeError, ValueError):
+            p_value = math.nan
+        if not 0 <= p_value <= 1:
+            raise InputError(f"test{arguments} returned {answer!r}, which is not a p-value between 0 and 1.")
+        rows = self._table.rows
+        if self._table.has_gaps:
+            rows -= int(np.isnan(self._table.values[[x, y, *given]]).any(axis=0).sum())
+        return math.log(max(p_value, 1e-300)), 1, rows

@@ -1,1 +1,0 @@
-"""Joint inference: evidence and rules over the causal predicates, solved together."""

@@ -1,0 +1,80 @@
+"""Which arcs of a DAG the knowledge, the interventions and the user's rules keep from being reversed."""
+
+import numpy as np
+
+from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal.graph import MarkedGraph, Reason, equivalence_class
+from jointcausal.problem import Problem
+from jointcausal.reasoning.program import VIOLATED, CausalProgram
+from jointcausal.reasoning.rounding import held_by_rules
+from jointcausal.reasoning.steering import steering
+
+
+class Directions:
+    """Call it with a DAG for its class. Rules that tie pairs together are judged once, at the DAG `best`."""
+
+    def __init__(self, causal: CausalProgram, best: Ints) -> None:
+        problem = causal.book.problem
+        self.size = problem.table.size
+        self._reasons = np.zeros((self.size, self.size), np.int8)
+        steer = steering(causal, best, causal.by_user)
+        favoured = steer.rules.arcs[steer.rules.bonus > causal.layout.reverse(steer.rules.bonus) + VIOLATED]
+        self._reasons[tuple(favoured.T)] = Reason.RULE
+        self._mark_interventions(problem)
+        self._reasons[problem.constraints.forbidden.T] = Reason.KNOWLEDGE
+        self._reasons[tuple(problem.constraints.required.T)] = Reason.KNOWLEDGE
+        if steer.coupled.any():
+            open_arcs = np.isin(self._reasons[tuple(best.T)], (0, Reason.RULE))
+            self._reasons[tuple(best[open_arcs].T)] = 0
+            self._reasons[tuple(best[open_arcs & self._held(causal, best)].T)] = Reason.RULE
+
+    def __call__(self, dag: Ints) -> MarkedGraph:
+        return equivalence_class(self.size, dag, self._reasons[dag[:, 0], dag[:, 1]])
+
+    def _mark_interventions(self, problem: Problem) -> None:
+        """An edge is identified if in some row just one of its ends was set."""
+        regime, numbers = np.zeros(self.size, np.int64), {b"": 0}
+        for variable, mask in problem.interventions.items():
+            regime[variable] = numbers.setdefault(mask.tobytes(), len(numbers))
+        for variable in problem.interventions:
+            apart = regime != regime[variable]
+            self._reasons[variable, apart] = self._reasons[apart, variable] = Reason.INTERVENTION
+
+    def _held(self, causal: CausalProgram, dag: Ints) -> Bools:
+        """The arcs that cost more by the rules when reversed alone, and also with those that must turn with them."""
+        potentials, program = np.flatnonzero(causal.by_user), causal.program.subset(causal.by_user)
+
+        def cost(arcs: Ints) -> Floats:
+            return causal.loss(potentials, program.distances(causal.assignment(arcs))).sum()
+
+        fixed, free, now = self(dag).directed, ~equivalence_class(self.size, dag).directed, cost(dag)
+        held = held_by_rules(causal, dag) & ~fixed
+        for arc in np.flatnonzero(held & free).tolist():
+            turned = _turned_with(dag, free, arc)
+            if not (turned & fixed).any():
+                held[arc] = cost(np.where(turned[:, None], dag[:, ::-1], dag)) > now + VIOLATED
+        return held
+
+
+def _turned_with(dag: Ints, free: Bools, arc: int) -> Bools:
+    """The arcs to reverse for an equivalent DAG with `arc` reversed.
+
+    The reversible edges form chordal pieces, which any maximum cardinality search directs without a collider.
+    """
+    neighbours: dict[int, set[int]] = {}
+    for a, b in dag[free].tolist():
+        neighbours.setdefault(a, set()).add(b)
+        neighbours.setdefault(b, set()).add(a)
+    depth = np.bincount(dag[free, 1], minlength=dag.max() + 1)  # breaks ties towards the present directions
+    tail, head = dag[arc].tolist()
+    waiting, rank = {head: 0}, np.full(len(depth), -1)
+    for turn in range(len(neighbours)):
+        if not waiting:
+            break
+        node = max(waiting, key=lambda node: (waiting[node], node == tail, -depth[node], node))
+        rank[node] = turn
+        del waiting[node]
+        for other in neighbours[node]:
+            if rank[other] < 0:
+                waiting[other] = waiting.get(other, 0) + 1
+    return free & (rank[dag[:, 0]] > rank[dag[:, 1]])

@@ -1,0 +1,86 @@
+"""The default method's moral graph and tests: they seed its candidates, and are the evidence for its rules."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from jointcausal.arrays import Ints
+from jointcausal.graph.pairs import distinct_pairs, is_in
+from jointcausal.independence.choice import independence_test
+from jointcausal.problem import Problem
+from jointcausal.reasoning.evidence import Evidence
+from jointcausal.reasoning.program import Atoms
+from jointcausal.search.completion import Part, thinned
+from jointcausal.search.mgm import screen
+from jointcausal.search.skeleton.adjacency import DOUBT, search_skeleton
+from jointcausal.stats.moments import Moments, moments
+from jointcausal.stats.scores import Scorer
+from jointcausal.table import Table
+
+_DEPTH = 3
+_TESTS_A_PAIR = 20
+_SURVEY_CAP = 8
+_MOST_NEIGHBOURS = 30  # the triples round a larger hub are too many to test
+_FEWEST_ROWS = 20
+
+
+class Screening:
+    """`part` is the problem's table with its gaps filled, or some rows of that. The tests read no filled cell."""
+
+    def __init__(self, problem: Problem, part: Part, scorer: Scorer) -> None:
+        self.size = part.table.size
+        moral = _moral_graph(problem, part, scorer)
+        table = _observational(thinned(problem.table, problem.interventions) if problem.table.has_gaps else part)
+        self._test = independence_test(table, problem.test, problem.threads)
+        depth = _DEPTH if problem.max_depth is None else problem.max_depth
+        skeleton = search_skeleton(
+            self._test,
+            self.size,
+            moral,
+            "cn",
+            alpha=problem.alpha,
+            max_depth=depth,
+            prune=True,
+            doubt=DOUBT,
+            max_tests=_TESTS_A_PAIR * len(moral),
+        )
+        self._evidence = Evidence(self._test, self.size, problem.alpha, skeleton.log, min(depth, _DEPTH), _SURVEY_CAP)
+        self._moral = moral
+        self.seeds = np.vstack([skeleton.edges, moral])
+
+    def facts(self, pairs: Ints, dag: Ints) -> dict[str, Atoms]:
+        """For the candidate `pairs`. One that is in neither the moral graph nor the DAG counts as independent."""
+        edges = distinct_pairs(dag)
+        facts = self._evidence.facts(edges, _away_from_hubs(edges))
+        tested = is_in(pairs, np.vstack([self._moral, edges]))
+        return facts | {"Independent": Atoms(pairs, np.where(tested, self._evidence.independence(pairs), 1.0))}
+
+    def deciding_tests(self, pairs: Ints, dag: Ints) -> pd.DataFrame:
+        arcs = _away_from_hubs(dag)
+        self._evidence.examine(distinct_pairs(dag), distinct_pairs(arcs))
+        return self._evidence.deciding_tests(pairs, arcs)
+
+    def report(self) -> dict[str, int | str]:
+        return {"test": self._test.name, "tests": self._test.count, "moral_edges": len(self._moral)}
+
+
+def _away_from_hubs(edges: Ints) -> Ints:
+    return edges[(np.bincount(edges.ravel())[edges] <= _MOST_NEIGHBOURS).all(axis=1)]
+
+
+def _moral_graph(problem: Problem, part: Part, scorer: Scorer) -> Ints:
+    if problem.moral_graph is not None:
+        return problem.moral_graph
+    if scorer.counted:
+        return screen(moments(part.table))
+    return screen(Moments(scorer.covariances[0], scorer.start, scorer.rows[0]))
+
+
+def _observational(part: Part) -> Table:
+    """The rows in which nothing was set, if there are enough."""
+    table = part.table
+    untouched = ~np.any([np.zeros(table.rows, np.bool_), *part.interventions.values()], axis=0)
+    if _FEWEST_ROWS <= untouched.sum() < table.rows:
+        return replace(table, values=table.values.compress(untouched, axis=1))
+    return table

@@ -1,0 +1,228 @@
+"""Why an edge is there or not, and why it has its direction."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from jointcausal.errors import InputError
+from jointcausal.graph import Reason
+from jointcausal.result.record import Record
+from jointcausal.table.columns import listing
+
+_SHOWN = 12  # tests or rules in the text; the data hold them all
+_DIRECTED_BECAUSE = {
+    Reason.COLLIDER: "it is part of a collider",
+    Reason.MEEK_1: "the reverse would make a collider that the data do not show",
+    Reason.MEEK_2: "the reverse would close a cycle",
+    Reason.MEEK_3: "the reverse would force a cycle or a collider that the data do not show",
+    Reason.MEEK_4: "the reverse would force a cycle or a collider that the data do not show",
+    Reason.KNOWLEDGE: "the knowledge allows no other direction",
+    Reason.INTERVENTION: "the interventions tell the two directions apart",
+    Reason.RULE: "the reverse would fit the data equally well but the rules less well",
+    Reason.EVIDENCE: "the tests and rules favour this direction over the reverse",
+    Reason.EXTENSION: "no DAG fits the tests without one more collider, so treat this direction as doubtful",
+}
+
+
+class IndependenceTest(NamedTuple):
+    given: tuple[Hashable, ...]
+    p_value: float
+    rows: int
+
+
+class Pull(NamedTuple):
+    """How hard a ground rule pushes for (positive) or against (negative) the edge or one direction of it.
+
+    A hard rule that decides the matter has an infinite pull.
+    """
+
+    rule: str
+    on: str
+    pull: float
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """The evidence on one pair. It prints as text. What the method does not measure is NaN.
+
+    `source` and `target` are the ends of a directed edge, and otherwise the pair as it was asked for.
+    `confidence`, `forward`, `backward` and `gain` are as in `Result.edges`.
+    """
+
+    source: Hashable
+    target: Hashable
+    adjacent: bool
+    directed: bool
+    confidence: float
+    forward: float
+    backward: float
+    gain: float
+    reasons: tuple[str, ...]  # sentences on why it is present or absent, and directed or not
+    tests: tuple[IndependenceTest, ...]  # the strongest sign of independence first
+    rules: tuple[Pull, ...]  # the strongest first
+
+    @property
+    def headline(self) -> str:
+        if not self.adjacent:
+            return f"No edge between {self.source} and {self.target}"
+        return f"{self.source} {'->' if self.directed else '--'} {self.target}"
+
+    def to_dict(self) -> dict[str, Any]:
+        listed: dict[str, Any] = {"tests": self.tests, "rules": self.rules}
+        return asdict(self) | {key: [row._asdict() for row in rows] for key, rows in listed.items()}
+
+    def __repr__(self) -> str:
+        lines = [self.headline, *(f"  {sentence}" for sentence in self.reasons)]
+        tests = [
+            f"p = {p_value:<9.3g} given {', '.join(map(str, given)) or 'nothing'}  ({rows} rows)"
+            for given, p_value, rows in self.tests
+        ]
+        rules = [f"{_signed(pull):>8} on {on}:  {rule}" for rule, on, pull in self.rules]
+        sections = {
+            "Deciding tests of independence (a small p speaks for an edge):": tests,
+            "Ground rules for (+) and against (-), with their pull:": rules,
+        }
+        for title, rows in sections.items():
+            if rows:
+                rest = [f"and {len(rows) - _SHOWN} more"] if len(rows) > _SHOWN else []
+                lines += ["", title, *(f"  {row}" for row in rows[:_SHOWN] + rest)]
+        return "\n".join(lines)
+
+
+class Explainer:
+    """A result's evidence, indexed by pair."""
+
+    def __init__(self, result: Record) -> None:
+        findings, graph = result.findings, result.findings.graph
+        self.result = result
+        self.columns = [result.columns[place] for place in result.places.tolist()]
+        self.position = {column.name: position for position, column in enumerate(self.columns)}
+        self.sketch = graph.sketch()
+        self.reasons = dict(zip(map(tuple, graph.edges.tolist()), graph.reasons[:, 1].tolist(), strict=True))
+        self.required = set(map(tuple, result.constraints.required.tolist()))
+        self.measures = _ByPair(findings.pairs, ["confidence", "forward", "backward", "gain", "frequency"])
+        self.tests = _ByPair(findings.tests, ["given", "p_value", "rows"])
+        self.pulls = _ByPair(findings.pulls, ["rule", "atom", "pull"])
+
+    def explain(self, first: Hashable, second: Hashable) -> Explanation:
+        one, other = self.result.column(first), self.result.column(second)
+        if one is other:
+            raise InputError(f"An edge joins two different columns, but {one.name!r} was given twice.")
+        unused = tuple(f"{c.name} was set aside ({c.reason})." for c in (one, other) if c.reason)
+        if unused:
+            nan = math.nan
+            return Explanation(one.label, other.label, False, False, nan, nan, nan, nan, unused, (), ())
+        a, b = self.position[one.name], self.position[other.name]
+        return self._pair(b, a) if b in self.sketch.parents[a] else self._pair(a, b)
+
+    def _pair(self, a: int, b: int) -> Explanation:
+        confidence, forward, backward, gain, frequency = next(iter(self.measures[a, b]), [math.nan] * 5)
+        if a > b:
+            forward, backward = backward, forward
+        tests = sorted(
+            (
+                IndependenceTest(tuple(self.columns[at].label for at in given), p_value, int(rows))
+                for given, p_value, rows in self.tests[a, b]
+            ),
+            key=lambda test: -test.p_value,
+        )
+        low, high = sorted((a, b))
+        on = {"Adj": "the edge", "forward": self._path(low, high), "backward": self._path(high, low)}
+        pulls = [Pull(rule, on[atom], pull) for rule, atom, pull in self.pulls[a, b]]
+        pulls.sort(key=lambda pull: -abs(pull.pull))
+        adjacent = b in self.sketch.adjacent[a]
+        reasons = [self._presence(a, b, gain, tests), self._direction(a, b) if adjacent else ""]
+        reasons.append(self._confidence(a, b, confidence, forward, backward))
+        if not math.isnan(frequency):
+            reasons.append(f"They were adjacent in {frequency:.0%} of the bootstrap's resamples.")
+        return Explanation(
+            self.columns[a].label,
+            self.columns[b].label,
+            adjacent,
+            b in self.sketch.children[a],
+            confidence,
+            forward,
+            backward,
+            gain,
+            tuple(filter(None, reasons)),
+            tuple(tests),
+            tuple(pulls),
+        )
+
+    def _path(self, *nodes: int) -> str:
+        return " -> ".join(self.columns[node].name for node in nodes)
+
+    def _presence(self, a: int, b: int, gain: float, tests: list[IndependenceTest]) -> str:
+        adjacent, forbidden = b in self.sketch.adjacent[a], self.result.constraints.forbidden
+        if forbidden[a, b] and forbidden[b, a]:
+            return "The knowledge forbids this edge in both directions."
+        said = ["The knowledge requires this edge."] if (a, b) in self.required else []
+        if not math.isnan(gain):
+            verb = ("raises" if gain >= 0 else "lowers") if adjacent else f"would {'raise' if gain > 0 else 'lower'}"
+            said.append(f"The edge {verb} the penalised log-likelihood by {abs(gain):,.1f} nats.")
+        tests = [test for test in tests if not math.isnan(test.p_value)]
+        if tests:
+            said.append(self._verdict(tests[0], adjacent))
+        if said:
+            return " ".join(said)
+        if adjacent:
+            return "The search kept this edge."
+        if self.measures[a, b]:
+            return "The pair was a candidate, and the search left it out."
+        return "The pair showed too little sign of a direct link to become a candidate."
+
+    def _verdict(self, weakest: IndependenceTest, adjacent: bool) -> str:
+        given = f"given {listing(map(str, weakest.given))}" if weakest.given else "with nothing held fixed"
+        if weakest.p_value <= self.result.settings.get("alpha", 0.01):
+            said = f"No test made the two independent: the largest p is {weakest.p_value:.2g}, {given}."
+            return said if adjacent else f"{said} The other evidence outweighed that."
+        said = f"They look independent {given} (p = {weakest.p_value:.2g})."
+        return f"{said} The other evidence outweighed that." if adjacent else said
+
+    def _direction(self, a: int, b: int) -> str:
+        sketch, tiers = self.sketch, self.result.constraints.tiers
+        if b in sketch.undirected[a]:
+            return "It is undirected because no collider, knowledge, rule or intervention settles which way."
+        reason = Reason(self.reasons[a, b])
+        because = _DIRECTED_BECAUSE[reason]
+        if reason == Reason.COLLIDER and (others := sketch.parents[b] - sketch.adjacent[a] - {a}):
+            other = self.columns[min(others)].name
+            because = f"it is part of the collider {self._path(a, b)} <- {other}, whose ends are not adjacent"
+        elif reason == Reason.MEEK_1 and (others := sketch.parents[a] - sketch.adjacent[b]):
+            collider = f"{self._path(min(others), a)} <- {self.columns[b].name}"
+            because = f"the reverse would make the collider {collider}, which the data do not show"
+        elif reason == Reason.MEEK_2 and (others := sketch.children[a] & sketch.parents[b]):
+            because = f"the reverse would close a cycle with {self._path(a, min(others), b)}"
+        elif reason == Reason.KNOWLEDGE and 0 <= tiers[a] < tiers[b]:
+            because = f"the knowledge puts {self._path(a)} in an earlier tier than {self._path(b)}"
+        elif reason == Reason.KNOWLEDGE and self.result.constraints.forbidden[b, a]:
+            because = f"the knowledge says that {self._path(b, a)} is forbidden"
+        return f"It is directed because {because}."
+
+    def _confidence(self, a: int, b: int, confidence: float, forward: float, backward: float) -> str:
+        parts = {"that they are adjacent": confidence, f"for {self._path(a, b)}": forward}
+        parts[f"for {self._path(b, a)}"] = backward
+        known = [f"{value:.2f} {what}" for what, value in parts.items() if not math.isnan(value)]
+        return f"Confidence: {', '.join(known)}." if known else ""
+
+
+def _signed(pull: float) -> str:
+    return f"{pull:+.3g}".replace("inf", "hard")
+
+
+class _ByPair:
+    """The rows of a frame with columns `a` and `b`, looked up by unordered pair."""
+
+    def __init__(self, frame: pd.DataFrame | None, fields: list[str]) -> None:
+        self.rows: dict[tuple[int, int], list[Any]] = defaultdict(list)
+        if frame is not None:
+            cells = frame.reindex(columns=["a", "b", *fields])
+            for a, b, *row in zip(*(column.tolist() for _, column in cells.items()), strict=True):
+                self.rows[a, b].append(row)
+
+    def __getitem__(self, pair: tuple[int, int]) -> list[Any]:
+        return self.rows.get((min(pair), max(pair)), [])

@@ -1,0 +1,65 @@
+"""One offline page with the graph, the edges, their explanations, the columns and the settings."""
+
+import json
+import re
+from importlib.resources import files
+from typing import Any
+
+import pandas as pd
+
+from jointcausal import __version__
+from jointcausal.result.explain import Explainer
+from jointcausal.result.export.picture import draw
+from jointcausal.result.export.stored import plain
+from jointcausal.result.record import Record
+from jointcausal.table.columns import name_of
+
+_WHOLE_GRAPH = 200  # edges or columns beyond which only neighbourhoods are drawn
+_EVIDENCE = 30  # tests and rules kept for each edge
+
+
+def page(result: Record) -> str:
+    places = {column.name: place for place, column in enumerate(result.columns)}
+    explainer = Explainer(result)
+    misses = result.near_misses.head(max(200, len(result.edges)))
+    content = {
+        "version": __version__,
+        "method": result.method,
+        "rows": result.rows,
+        "columns": [[c.name, c.kind, c.levels, c.gaps, c.note] for c in result.columns],
+        "edges": _edges(explainer, result.edges, places) + _edges(explainer, misses, places),
+        "settings": result.settings,
+        "run": result.report,
+    }
+    is_small = max(len(result.edges), len(result.columns)) <= _WHOLE_GRAPH
+    svg = draw(result).render("svg").decode() if is_small else ""
+    parts = {
+        "style": _asset("report.css"),
+        "script": _asset("report.js"),
+        "graph": re.sub(r"<!--.*?-->", "", svg[max(svg.find("<svg"), 0) :], flags=re.DOTALL),
+        # With no "<" in it, no name can end the script element that holds the data.
+        "data": json.dumps(plain(content), ensure_ascii=False).replace("<", "\\u003c"),
+    }
+    return re.sub(r"\{\{(\w+)\}\}", lambda slot: parts[slot[1]], _asset("report.html"))
+
+
+def _asset(name: str) -> str:
+    return files("jointcausal.result.export").joinpath(name).read_text(encoding="utf-8")
+
+
+def _edges(explainer: Explainer, frame: pd.DataFrame, places: dict[str, int]) -> list[dict[str, Any]]:
+    found = (explainer.explain(a, b) for a, b in zip(frame.source, frame.target, strict=True))
+    return [
+        {
+            "source": places[name_of(edge.source)],
+            "target": places[name_of(edge.target)],
+            "adjacent": edge.adjacent,
+            "directed": edge.directed,
+            "confidence": edge.confidence,
+            "gain": edge.gain,
+            "reasons": edge.reasons,
+            "tests": edge.tests[:_EVIDENCE],
+            "rules": edge.rules[:_EVIDENCE],
+        }
+        for edge in found
+    ]

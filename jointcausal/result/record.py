@@ -1,0 +1,177 @@
+"""A method's findings under the user's own labels. Explanations, checks and exports read this."""
+
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from jointcausal.arrays import Bools, Ints
+from jointcausal.errors import InputError, suggestion
+from jointcausal.graph import Reason
+from jointcausal.graph.pairs import find, is_in, unordered
+from jointcausal.knowledge import Constraints
+from jointcausal.problem import Findings
+from jointcausal.table import Column, Table
+from jointcausal.table.columns import known_name
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+NEAR_MISS = 0.05  # the least confidence at which an absent edge is reported
+_MEASURES = ["confidence", "forward", "backward", "gain"]
+_REASONS = {Reason.UNDIRECTED: "", Reason.EXTENSION: "consistency"} | dict.fromkeys(
+    (Reason.MEEK_1, Reason.MEEK_2, Reason.MEEK_3, Reason.MEEK_4), "propagation"
+)
+
+
+@dataclass(eq=False, repr=False)
+class Record:
+    """A causal graph over every column of a table. Columns that were set aside are isolated nodes."""
+
+    columns: tuple[Column, ...]
+    table: Table | None  # None once loaded from a file, which holds no rows
+    constraints: Constraints
+    findings: Findings
+    settings: Mapping[str, Any]  # values that JSON can hold, "method" among them
+    rows: int = 0
+    interventions: Mapping[str, Bools] | None = None  # by column, for `check`; not saved
+
+    def __post_init__(self) -> None:
+        if self.table is not None:
+            self.rows = self.table.rows
+
+    @property
+    def method(self) -> str:
+        return self.settings["method"]
+
+    @property
+    def labels(self) -> list[Hashable]:
+        """The nodes, in the order of the table's columns."""
+        return [column.label for column in self.columns]
+
+    @property
+    def n_tests(self) -> int:
+        """How many tests of independence were run."""
+        return int(self.findings.report.get("tests", 0))
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows the method could use."""
+        return int(self.findings.report.get("rows", self.rows))
+
+    @property
+    def report(self) -> Mapping[str, float | int | str | bool]:
+        """What the method says of its run: tests, residuals, whether it stopped early."""
+        return self.findings.report
+
+    @cached_property
+    def types(self) -> pd.DataFrame:
+        """Each column's type, number of levels and gaps, and what was done to it."""
+        cells = [(column.kind, len(column.levels), column.gaps, column.note) for column in self.columns]
+        return pd.DataFrame(cells, self._index, ["type", "levels", "gaps", "note"]).rename_axis("column")
+
+    @cached_property
+    def edges(self) -> pd.DataFrame:
+        """One row an edge. What the method does not measure is NaN.
+
+        source, target     its ends; for an undirected edge, in order of name
+        directed           whether it is source -> target
+        confidence         that the two are adjacent
+        forward, backward  that the edge is directed source -> target, and target -> source
+        gain               nats of penalised log-likelihood that it brings
+        frequency          only after `with_frequencies`: the share of resamples that have it
+        directed_by        what gives it its direction
+        """
+        graph = self.findings.graph
+        frame = self._describe(graph.edges, graph.directed)
+        words = np.array([_REASONS.get(reason, reason.name.lower()) for reason in Reason], object)
+        frame.insert(2, "directed", graph.directed[frame.index])
+        return frame.assign(directed_by=words[graph.reasons[frame.index, 1]]).reset_index(drop=True)
+
+    @cached_property
+    def near_misses(self) -> pd.DataFrame:
+        """Absent edges with a confidence of at least 0.05, likeliest first, measured as in `edges`."""
+        pairs = self.findings.pairs
+        is_near = (pairs.filter(["confidence", "frequency"]) >= NEAR_MISS).any(axis=1)
+        ends = pairs.loc[is_near, ["a", "b"]].to_numpy(np.int64)
+        ends = ends[~is_in(ends, unordered(self.findings.graph.edges))]
+        frame = self._describe(ends, np.zeros(len(ends), bool))
+        return frame.sort_values("confidence", ascending=False, kind="stable", ignore_index=True)
+
+    def matrix(self, predicate: str | None = None) -> pd.DataFrame:
+        """The graph as 0 and 1: row causes column, and an undirected edge sets both cells.
+
+        Given a two-place predicate such as "Causes" or "Adj", its inferred values instead.
+        """
+        size = len(self.columns)
+        if predicate is None:
+            graph, cells = self.findings.graph, np.zeros((size, size), np.int64)
+            tails, heads = self.places[graph.edges].T
+            cells[tails, heads], cells[heads, tails] = 1, ~graph.directed
+            return pd.DataFrame(cells, self._index, self._index, copy=False)
+        atoms, values = self._atoms(predicate), np.zeros((size, size))
+        values[self.places[atoms.a.to_numpy(int)], self.places[atoms.b.to_numpy(int)]] = atoms.value
+        return pd.DataFrame(values, self._index, self._index, copy=False)
+
+    def to_dag(self) -> "nx.DiGraph":
+        """One DAG of the class. The data do not decide the direction that it gives an undirected edge."""
+        import networkx as nx
+
+        labels, dag = self.labels, nx.DiGraph()
+        dag.add_nodes_from(labels)
+        dag.add_edges_from((labels[a], labels[b]) for a, b in self.places[self.findings.dag].tolist())
+        return dag
+
+    @cached_property
+    def places(self) -> Ints:
+        """Where each variable of the findings stands among `columns`."""
+        used = [place for place, column in enumerate(self.columns) if not column.reason]
+        return np.array(sorted(used, key=lambda place: self.columns[place].name), np.int64)
+
+    def column(self, label: Hashable) -> Column:
+        """What became of the column with this label."""
+        return self._by_name[known_name(label, self._by_name, "This result")]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.labels, tupleize_cols=False)
+
+    def _describe(self, ends: Ints, directed: Bools) -> pd.DataFrame:
+        """Pairs with their measures, sorted by name and indexed by their place in `ends`."""
+        rank = np.argsort(sorted(range(len(self.columns)), key=lambda at: _natural(self.columns[at].name)))
+        ranks = rank[self.places[ends]]
+        ends = np.where((directed | (ranks[:, 0] < ranks[:, 1]))[:, None], ends, ends[:, ::-1])
+        pairs = self.findings.pairs
+        found = find(unordered(ends), pairs[["a", "b"]].to_numpy(np.int64))
+        names = [*_MEASURES, "frequency"] if "frequency" in pairs else _MEASURES
+        measures = np.vstack([pairs.reindex(columns=names).to_numpy(float), np.full(len(names), np.nan)])[found]
+        flipped = ends[:, 0] > ends[:, 1]
+        measures[flipped, 1:3] = measures[flipped, 2:0:-1]
+        sources, targets = self.places[ends].T
+        frame = pd.DataFrame(
+            {"source": self._index[sources], "target": self._index[targets]} | dict(zip(names, measures.T, strict=True))
+        )
+        return frame.take(np.lexsort((rank[targets], rank[sources])))
+
+    def _atoms(self, predicate: str) -> pd.DataFrame:
+        values = self.findings.values
+        if not values:
+            raise InputError(f"The method {self.method!r} infers no predicates. matrix() gives its graph.")
+        for name, atoms in values.items():
+            if name.casefold() == predicate.casefold():
+                return atoms
+        raise InputError(f"{predicate!r} was not inferred, only {', '.join(values)}.{suggestion(predicate, values)}")
+
+
+def _natural(name: str) -> tuple[list[str | int], str]:
+    """A key that sorts X2 before X10."""
+    parts = re.split(r"(\d{1,18})", name.casefold())
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)], name

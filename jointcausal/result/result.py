@@ -1,0 +1,98 @@
+"""What `discover` returns: the record of a run, with all that can be asked of it."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from jointcausal.result.explain import Explainer, Explanation
+from jointcausal.result.export import stored
+from jointcausal.result.record import Record
+from jointcausal.table.reading import FilePath
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+    from jointcausal.result.check import Check
+    from jointcausal.result.effects import Adjustment
+    from jointcausal.result.export.picture import Picture
+
+
+class Result(Record):
+    """A causal graph over every column of a table, and the evidence for it."""
+
+    def __repr__(self) -> str:
+        graph = self.findings.graph
+        return (
+            f"<Result of {self.method}: {len(graph.edges)} edges ({graph.directed.sum()} directed) "
+            f"among {len(self.columns)} columns, from {self.rows} rows>"
+        )
+
+    def to_networkx(self) -> "nx.DiGraph":
+        """The whole class: an undirected edge is two arcs with `directed=False`. For a DAG, see `to_dag`."""
+        from jointcausal.result.export.objects import to_networkx
+
+        return to_networkx(self)
+
+    def to_pgmpy(self, kind: str = "pdag") -> Any:
+        """pgmpy's `PDAG` of the class or, with kind="dag", its `DAG` of `to_dag()`."""
+        from jointcausal.result.export.objects import to_pgmpy
+
+        return to_pgmpy(self, kind)
+
+    def explain(self, a: Hashable, b: Hashable) -> Explanation:
+        """Why two columns are adjacent or not, and why their edge is directed or not."""
+        return self._explainer.explain(a, b)
+
+    def check(self, data: Any = None, **options: Any) -> "Check":
+        """Test the independences that the graph implies. The options are those of `check_graph`."""
+        from jointcausal.result.check import check_graph
+
+        return check_graph(self, data, **options)
+
+    def adjustment(self, treatment: Hashable, outcome: Hashable) -> "Adjustment":
+        """What to adjust for to estimate the effect of one column on another, or why nothing will do."""
+        from jointcausal.result.effects import adjustment
+
+        return adjustment(self, treatment, outcome)
+
+    def with_frequencies(self, frequencies: pd.DataFrame) -> "Result":
+        """A copy whose edges, explanations and files also have the `frequency` of a bootstrap's `edges`."""
+        position = {self.columns[place].label: at for at, place in enumerate(self.places.tolist())}
+        ends = np.array([[position[label] for label in frequencies[end]] for end in ("source", "target")], int)
+        found = pd.DataFrame({"a": ends.min(axis=0), "b": ends.max(axis=0)})
+        found["frequency"] = frequencies.frequency.to_numpy(float)
+        pairs = self.findings.pairs.drop(columns="frequency", errors="ignore").merge(found, "outer", ["a", "b"])
+        return replace(self, findings=replace(self.findings, pairs=pairs.fillna({"frequency": 0.0})))
+
+    def plot(self, around: Hashable | None = None, steps: int = 1, truth: Any = None) -> "Picture":
+        """A layered picture, which shows in a notebook and has `save(path)`.
+
+        around  draw only the columns within `steps` edges of this one
+        truth   a known graph to colour the edges by: a networkx graph, a result, or (cause, effect) pairs
+        """
+        from jointcausal.result.export.picture import draw
+
+        return draw(self, around, steps, truth)
+
+    def save(self, path: FilePath) -> None:
+        """Write the format that the extension names, whole or not at all.
+
+        .json (all of the result, for `load`), .html (a report), .csv or .tsv (`edges`), .svg, .png, .pdf,
+        .dot, .graphml, .txt (Tetrad) or .dagitty.
+        """
+        from jointcausal.result.export.files import save
+
+        save(self, path)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self)
+
+
+def load(path: FilePath) -> Result:
+    """Read back a result that was saved as JSON."""
+    return Result(**vars(stored.read(path)))

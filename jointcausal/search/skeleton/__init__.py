@@ -1,0 +1,1 @@
+"""Adjacencies by tests of independence, and the triples that tell their directions."""

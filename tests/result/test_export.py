@@ -1,0 +1,214 @@
+import csv
+import os
+import re
+import shutil
+from xml.etree import ElementTree
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from pygraphviz import AGraph
+
+import jointcausal as jc
+from jointcausal.result.export.files import WRITERS
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def saved(result, path):
+    result.save(path)
+    return path
+
+
+def marks(result):
+    return set(nx.from_pandas_adjacency(result.matrix(), nx.DiGraph).edges)
+
+
+def label_positions(picture):
+    texts = ElementTree.fromstring(picture.render("svg")).iter(f"{SVG}text")
+    return {text.text: float(text.get("x")) for text in texts}
+
+
+def test_csv_is_the_edge_table(result, tmp_path):
+    found = pd.read_csv(saved(result, tmp_path / "e.csv")).fillna({"directed_by": ""})
+    pd.testing.assert_frame_equal(found, result.edges, check_dtype=False)
+
+
+def test_csv_holds_no_formula(awkward, tmp_path):
+    with saved(awkward, tmp_path / "e.csv").open(encoding="utf-8") as file:
+        names = {row[end] for row in csv.DictReader(file) for end in ("source", "target")}
+    assert names == set(awkward.labels) - {"=1+cmd|x"} | {"'=1+cmd|x"}
+
+
+def test_graphml_is_read_by_networkx(awkward, tmp_path):
+    graph = nx.read_graphml(saved(awkward, tmp_path / "g.graphml"))
+    assert (list(graph), set(graph.edges)) == (awkward.labels, marks(awkward))
+    assert [directed for *_, directed in graph.edges(data="directed")].count(False) == 2
+
+
+def test_dot_is_read_by_graphviz(awkward, tmp_path):
+    graph = AGraph(saved(awkward, tmp_path / "g.dot"))
+    assert [node.replace("\\\\", "\\") for node in graph.nodes()] == awkward.labels
+    assert sorted(edge.attr["dir"] or "" for edge in graph.edges()) == ["", "", "", "", "none"]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_dagitty_is_read_by_pgmpy(result, tmp_path):
+    from pgmpy.base import DAG
+
+    text = saved(result, tmp_path / "g.dagitty").read_text()
+    assert text.startswith("pdag {")
+    assert '"smoker" -- "stage"' in text
+    dag = DAG.from_dagitty(text.replace("pdag", "dag").replace(" -- ", " -> "))  # pgmpy reads only DAGs
+    assert (set(dag), set(dag.edges)) == (set(result.labels), marks(result) - {("stage", "smoker")})
+
+
+def test_tetrad_text(clinic, result, tmp_path):
+    plain = jc.discover(clinic[["age", "income", "sex", "smoker", "stage"]], method="pc-stable")
+    assert saved(plain, tmp_path / "g.txt").read_text().splitlines() == [
+        *("Graph Nodes:", "age;income;sex;smoker;stage", "", "Graph Edges:"),
+        *("1. age --> income", "2. sex --> income", "3. smoker --- stage"),
+    ]
+    with pytest.raises(jc.InputError, match="'dose mg'"):
+        result.save(tmp_path / "g.txt")
+
+
+def test_tetrad_text_is_read_by_causal_learn(clinic, tmp_path):
+    reader = pytest.importorskip("causallearn.utils.TXT2GeneralGraph")
+    result = jc.discover(clinic.rename(columns={"dose mg": "dose"}), method="pc-stable")
+    graph = reader.txt2generalgraph(str(saved(result, tmp_path / "g.txt")))
+    assert graph.get_node_names() == result.labels
+    assert ((graph.graph == -1) == result.matrix().to_numpy()).all()
+
+
+@pytest.mark.parametrize("extension", WRITERS)
+def test_a_graph_without_edges_is_saved(extension, clinic, tmp_path):
+    result = jc.discover(clinic[["age", "smoker"]], method="pc-stable")
+    assert result.edges.empty
+    assert saved(result, tmp_path / f"g{extension}").stat().st_size > 20
+
+
+def test_pgmpy_objects_suit_its_metrics(result):
+    from pgmpy.metrics import SHD
+
+    pdag, dag = result.to_pgmpy(), result.to_pgmpy("dag")
+    assert set(pdag) == set(dag) == set(result.labels)
+    assert {frozenset(edge) for edge in pdag.undirected_edges} == {frozenset(("smoker", "stage"))}
+    assert set(dag.to_pdag().edges) == set(pdag.edges) == marks(result)
+    assert SHD()(dag, dag) == 0
+
+
+def test_pictures_show_names_as_they_are(awkward, tmp_path):
+    assert set(label_positions(awkward.plot())) == set(awkward.labels)
+    assert saved(awkward, tmp_path / "g.png").read_bytes().startswith(b"\x89PNG")
+    assert saved(awkward, tmp_path / "g.pdf").read_bytes().startswith(b"%PDF")
+    assert saved(awkward, tmp_path / "g.svg").read_text(encoding="utf-8") == awkward.plot()._repr_svg_()
+
+
+def test_tiers_are_ranks(clinic):
+    tiers = [["smoker", "stage"], ["age", "sex"], ["weight"]]
+    x = label_positions(jc.discover(clinic, method="pc-stable", knowledge=jc.Knowledge(tiers)).plot())
+    assert x["smoker"] == x["stage"] < x["age"] == x["sex"] < x["weight"]
+
+
+def test_a_large_tier_still_comes_first():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 42)).cumsum(axis=1)).add_prefix("x")
+    tiers = [list(frame)[22:], list(frame)[20:22], list(frame)[:20]]
+    x = label_positions(jc.discover(frame, method="pc-stable", knowledge=jc.Knowledge(tiers)).plot())
+    assert max(map(x.get, tiers[0])) < x["x20"] < min(map(x.get, tiers[2]))
+
+
+def test_a_large_graph_runs_left_to_right():
+    frame = jc.simulate.linear_gaussian(jc.simulate.random_dag(220, 2, seed=0), 300, seed=0)
+    result = jc.discover(frame, method="pc-stable")
+    x = label_positions(result.plot())
+    assert set(x) == set(frame)
+    assert all(x[edge.source] < x[edge.target] for edge in result.edges.itertuples() if edge.directed)
+
+
+def test_a_neighbourhood(result):
+    assert set(label_positions(result.plot(around="weight"))) == {"income", "weight"}
+    assert set(label_positions(result.plot(around="weight", steps=2))) == {"dose mg", "income", "weight"}
+
+
+def test_a_comparison_colours_each_kind_of_error(result):
+    truth = [("age", "dose mg"), ("dose mg", "sex"), ("age", "stage"), ("stage", "smoker")]
+    for given in truth, nx.DiGraph(truth), pd.DataFrame(truth):
+        graph = AGraph(string=result.plot(truth=given).dot)
+        colours = {tuple(edge): edge.attr["color"] for edge in graph.edges()}
+        kinds = [("age", "dose mg"), ("sex", "dose mg"), ("income", "weight"), ("age", "stage")]
+        assert len({colours[edge] for edge in kinds}) == 4
+        assert colours["smoker", "stage"] == colours["age", "dose mg"]
+
+
+@pytest.mark.parametrize(("name", "message"), [("g.htm", "Did you mean '.html'"), ("no/g.csv", "no folder")])
+def test_a_faulty_destination(name, message, result, tmp_path):
+    with pytest.raises(jc.InputError, match=message):
+        result.save(tmp_path / name)
+
+
+def test_a_failed_write_leaves_the_old_file(result, tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError("no space left")
+
+    path = tmp_path / "e.csv"
+    path.write_text("old")
+    path.chmod(0o600)
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="no space"):
+        patch.setattr(os, "fsync", full_disk)
+        result.save(path)
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+    assert saved(result, path).stat().st_mode & 0o777 == 0o600
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("Chromium is not on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a result's report, and fails if the page raises an error or asks for any other file."""
+    page, faults = browser.new_page(offline=True), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: request.url.endswith("/r.html") or faults.append(request.url))
+
+    def show(result):
+        page.goto(saved(result, tmp_path / "r.html").as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert not faults
+
+
+def test_the_report_explains_and_filters(show, clinic):
+    result = jc.discover(clinic, method="pc-psl")
+    page = show(result)
+    rows = page.locator("#edges tbody tr")
+    assert rows.count() == page.locator("#whole .edge").count() == len(result.edges)
+    assert page.locator("#types tbody tr").count() == 7
+    assert re.search(r"seed\s+0", page.inner_text("#settings"))
+    rows.first.click()
+    assert re.search("age → dose mg.*Deciding tests.*Ground rules", page.inner_text("#explanation"), re.DOTALL)
+    page.click("#edge1 polygon")
+    assert page.inner_text("#explanation h2") == f"{result.edges.source[1]} → {result.edges.target[1]}"
+    page.fill("#threshold", "1")
+    assert rows.count() == (result.edges.confidence >= 1).sum() < len(result.edges)
+    page.fill("#threshold", "0")
+    page.fill("#around", "income")
+    assert rows.count() == page.locator("#local .edge").count() == result.to_dag().degree["income"]
+
+
+def test_the_report_keeps_names_as_text(show, awkward):
+    page = show(awkward)
+    assert page.locator("#types tbody td:first-child").all_inner_texts() == awkward.labels
+    page.locator("#edges tbody tr").last.click()
+    page.click("#node5")
+    assert awkward.labels[5] in page.inner_text("#picture-title")
+    assert page.locator("img, b").count() == 0
