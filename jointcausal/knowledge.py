@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
@@ -10,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from jointcausal.arrays import Bools, Ints
-from jointcausal.errors import InputError, suggestion
+from jointcausal.errors import DataWarning, InputError, suggestion
+from jointcausal.graph.pairs import NO_PAIRS, is_in, unordered, with_reverses
 from jointcausal.table import Column, Table
-from jointcausal.table.columns import known_name, name_of
+from jointcausal.table.columns import known_name, listing, name_of
 from jointcausal.table.reading import open_text
 
 Arc = tuple[Hashable, Hashable]
+_FEWEST_SHARED = 4
 _SECTIONS = ("addtemporal", "forbiddirect", "requiredirect")
 
 
@@ -68,6 +71,7 @@ class Constraints:
     forbidden: Bools  # [a, b]: a -> b is not allowed, whether by name or by the tiers
     required: Ints  # (m, 2) arcs
     tiers: Ints  # of each variable, from 0, or -1 for none
+    untestable: Ints = field(default_factory=lambda: NO_PAIRS)  # pairs that are forbidden since they share no rows
 
     @classmethod
     def none(cls, size: int) -> "Constraints":
@@ -119,7 +123,22 @@ def constrain(given: Any, table: Table, columns: Sequence[Column]) -> Constraint
             barred[position[a], position[b]] = True
     np.fill_diagonal(barred, False)
     arcs = np.array([(position[a], position[b]) for a, b in required], np.int64).reshape(-1, 2)
-    return Constraints(barred, arcs, tiers)
+    apart = _never_together(table, barred, arcs)
+    barred[tuple(with_reverses(apart).T)] = True
+    return Constraints(barred, arcs, tiers, apart)
+
+
+def _never_together(table: Table, barred: Bools, required: Ints) -> Ints:
+    """The pairs of which the table says nothing, unless the knowledge has settled them."""
+    if not table.has_gaps:
+        return NO_PAIRS
+    pairs = np.argwhere(np.triu(table.seen_together * table.rows < _FEWEST_SHARED - 0.5, 1) & ~(barred & barred.T))
+    pairs = pairs[~is_in(pairs, unordered(required))]
+    if len(pairs):
+        named = listing((f"{table.names[a]!r} and {table.names[b]!r}" for a, b in pairs[:1000].tolist()), 8)
+        message = f"Untestable, since fewer than {_FEWEST_SHARED} rows have both, and left without an edge: {named}."
+        warnings.warn(message if len(pairs) <= 1000 else f"{message} In all, {len(pairs):,} pairs.", DataWarning, 4)
+    return pairs
 
 
 def tier_order(tiers: Ints, no_edges_within: Sequence[int]) -> Bools:

@@ -1,14 +1,16 @@
 """What a method is given and what it gives back. Variables are positions in `Table.names` throughout."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pandas as pd
 
 from jointcausal.arrays import Bools, Ints
 from jointcausal.graph import MarkedGraph
 from jointcausal.knowledge import Constraints
+from jointcausal.stats.view import View, view_of
 from jointcausal.table import Table
 
 UserTest = Callable[[str, str, list[str]], float]
@@ -43,12 +45,16 @@ class Problem:
     deadline: float = math.inf  # on the clock of time.monotonic
     progress: Callable[[str], None] = lambda stage: None
 
+    @cached_property
+    def view(self) -> View:
+        return view_of(self.table)
+
 
 @dataclass(frozen=True, eq=False)
 class Findings:
     """A graph, and the evidence from which each present or absent edge is explained.
 
-    Every frame has integer columns `a` and `b`, with a < b except in `values`, and besides them:
+    Every frame has integer columns `a` and `b`, with a < b except in `values` and `effects`, and besides them:
 
     pairs   each edge and each pair that was considered: `confidence` (that they are adjacent), `forward` and
             `backward` (that the class directs it a -> b, b -> a), `gain` (nats of penalised log-likelihood
@@ -57,6 +63,7 @@ class Findings:
     pulls   ground rules acting on a pair: `rule` (text), `atom` ("Adj", "forward" or "backward"), and `pull`
             (positive for the atom, negative against it).
     values  by predicate, the inferred `value` of each listed atom (a, b); the rest are 0.
+    effects for each arc a -> b of `dag`, the fields of an `Effect`.
     """
 
     graph: MarkedGraph
@@ -66,3 +73,5 @@ class Findings:
     pulls: pd.DataFrame | None = None
     values: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     report: Mapping[str, float | int | str | bool] = field(default_factory=dict)  # "tests", residuals, ...
+    effects: pd.DataFrame | None = None
+    portraits: Sequence[tuple[str, str, str]] = ()  # each variable's kind, family and transform, if it chose them

@@ -6,7 +6,7 @@ import pandas as pd
 
 from jointcausal.knowledge import Constraints
 from jointcausal.problem import Problem
-from jointcausal.table import Table
+from jointcausal.table.model import Table, Variable
 
 
 def random_dag(rng, most=9):
@@ -43,7 +43,7 @@ def names(dag):
 
 
 def oracle_problem(dag, moral=False, **options):
-    table = Table(tuple(names(dag)), np.zeros((len(dag), 100)), np.zeros(len(dag), np.int64))
+    table = Table(tuple(names(dag)), np.zeros((len(dag), 100)), (Variable(),) * len(dag))
     married = np.sort(np.array(nx.moral_graph(dag).edges, np.int64).reshape(-1, 2), axis=1) if moral else None
     return Problem(table, Constraints.none(len(dag)), test=oracle(dag), moral_graph=married, **options)
 
@@ -58,3 +58,9 @@ def marks(result):
         (a, b) if directed else frozenset((a, b))
         for a, b, directed in result.edges[["source", "target", "directed"]].to_numpy()
     }
+
+
+def table_of(values, levels):
+    """Rows of codes where `levels` is not 0, and else of measurements that are to be used as they are."""
+    variables = (Variable(("discrete",), np.arange(float(count))) if count else Variable(raw=True) for count in levels)
+    return Table(tuple(f"v{at}" for at in range(len(levels))), np.array(values, float), tuple(variables))

@@ -25,6 +25,12 @@ def check_numbers(alpha: Any, max_depth: Any, seed: Any, time_limit: Any) -> Non
         raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}.")
 
 
+def switch(value: Any, option: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{option} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def threads(n_jobs: Any) -> int:
     """As in joblib, -1 is every core and -2 all but one."""
     if not isinstance(n_jobs, Integral) or n_jobs == 0:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,6 +16,7 @@ from jointcausal.knowledge import constrain
 from jointcausal.problem import Findings, Problem, RuleText, UserTest
 from jointcausal.result.result import Result
 from jointcausal.table import prepare
+from jointcausal.table.columns import DISCRETE, ORDINAL, RESCALED, Column
 from jointcausal.table.interventions import intervention_masks
 from jointcausal.table.reading import FilePath
 
@@ -30,7 +32,9 @@ class Method(NamedTuple):
 _TESTS = ("alpha", "max_depth", "test")
 _RULES = ("rules", "extra_rules", "facts", "solver")
 METHODS = {
-    "joint": Method("methods.joint:joint", (*_TESTS, *_RULES, "moral_graph", "interventions", "time_limit", "effort")),
+    "joint": Method(
+        "methods.joint:joint", (*_TESTS, *_RULES, "moral_graph", "interventions", "time_limit", "effort", "linear")
+    ),
     "pc-psl": Method("methods.pc_psl:pc_psl", (*_TESTS, *_RULES)),
     "cn-psl": Method("methods.cn_psl:cn_psl", (*_TESTS, *_RULES, "moral_graph", "search")),
     "pc-stable": Method("methods.constraint:pc_stable", (*_TESTS, "moral_graph", "prune")),
@@ -55,6 +59,7 @@ def discover(
     max_depth: int | None = None,
     test: str | UserTest | None = None,
     moral_graph: "nx.Graph | None" = None,
+    linear: bool = False,
     seed: int = 0,
     n_jobs: int = -1,
     time_limit: float | None = None,
@@ -65,7 +70,7 @@ def discover(
 
     data           a DataFrame, a 2-D array, or the path of a CSV, TSV, Excel or Parquet file
     method         "joint", "pc-psl", "cn-psl", "pc-stable", "triangle", "cn" or "fges"
-    types          {"origin": "discrete"}, or one word for all columns; the rest are inferred
+    types          {"stage": "ordinal"}, or one word for all columns; the rest are inferred
     knowledge      a `Knowledge`, a Tetrad knowledge file or pgmpy's `ExpertKnowledge`; always obeyed
     rules          a rule file or rule text, in place of the method's own
     extra_rules    the same, added to them
@@ -75,6 +80,7 @@ def discover(
     max_depth      their largest conditioning set; by default 3 for "pc-psl" and "joint", else unlimited
     test           the name of a test, or a function (x, y, given) -> p-value on column names
     moral_graph    a networkx Graph on the columns, in place of an estimated one
+    linear         straight lines and Gaussian noise only, which is the fastest
     seed           the same seed gives the same result, whatever `n_jobs` is
     n_jobs         threads; -1 for one a core
     time_limit     seconds after which "joint" returns the best graph so far
@@ -86,6 +92,7 @@ def discover(
     """
     started = time.monotonic()
     arguments.check_numbers(alpha, max_depth, seed, time_limit)
+    options["linear"] = arguments.switch(linear, "linear") or None
     given = {
         "rules": rules,
         "extra_rules": extra_rules,
@@ -122,7 +129,23 @@ def discover(
     )
     findings, settings = run(problem), _settings(method, problem, time_limit)
     masks = {table.names[at]: mask for at, mask in problem.interventions.items()}
-    return Result(columns, table, problem.constraints, findings, settings, interventions=masks)
+    return Result(
+        _portrayed(columns, problem, findings), table, problem.constraints, findings, settings, interventions=masks
+    )
+
+
+def _portrayed(columns: tuple[Column, ...], problem: Problem, findings: Findings) -> tuple[Column, ...]:
+    """With what the method took each for."""
+    portraits = findings.portraits or [
+        (problem.view.kind(at), "", RESCALED * scaled) for at, scaled in enumerate(problem.view.reading.scaled.tolist())
+    ]
+    by_name = dict(zip(problem.table.names, portraits, strict=True))
+
+    def portrayed(column: Column, kind: str, family: str, transform: str) -> Column:
+        levels = column.levels if kind in (DISCRETE, ORDINAL) else ()
+        return replace(column, kind=kind, levels=levels, family=family, transform=transform or column.transform)
+
+    return tuple(column if column.reason else portrayed(column, *by_name[column.name]) for column in columns)
 
 
 def _choose(method: str, given: list[str]) -> Callable[[Problem], Findings]:

@@ -33,6 +33,7 @@ class CausalDiscovery(BaseEstimator):
         max_depth: int | None = None,
         test: Any = None,
         moral_graph: Any = None,
+        linear: bool = False,
         seed: int = 0,
         n_jobs: int = -1,
         time_limit: float | None = None,
@@ -48,6 +49,7 @@ class CausalDiscovery(BaseEstimator):
         self.max_depth = max_depth
         self.test = test
         self.moral_graph = moral_graph
+        self.linear = linear
         self.seed = seed
         self.n_jobs = n_jobs
         self.time_limit = time_limit

@@ -88,11 +88,12 @@ def _portable(
     """
     table, columns = result.table, result.columns
     assert table is not None
-    cells = dict(zip(table.names, table.values, strict=True))
+    cells = {name: table.numbers(at) for at, name in enumerate(table.names)}
+    raw = {name for name, variable in zip(table.names, table.variables, strict=True) if variable.raw}
     frame = pd.DataFrame({column.name: cells.get(column.name, 0.0) for column in columns})
     options = dict(options)
     masks = intervention_masks(options.pop("interventions", None), data, table, columns)
-    options["types"] = {c.name: "ignore" if c.reason else "discrete" if c.levels else "raw" for c in columns}
+    options["types"] = {c.name: "ignore" if c.reason else "raw" if c.name in raw else c.kind for c in columns}
     options["knowledge"] = as_knowledge(options.get("knowledge"))
     for name in "rules", "extra_rules":
         options[name] = result.settings.get(name)

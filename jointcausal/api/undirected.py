@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import networkx as nx
@@ -16,7 +16,9 @@ from jointcausal.search.mgm.blocks import Blocks
 from jointcausal.search.mgm.fitting import penalty_of
 from jointcausal.search.mgm.mixed import contrasts
 from jointcausal.search.mgm.solver import Effort
+from jointcausal.stats.view import view_of
 from jointcausal.table import Column, prepare
+from jointcausal.table.columns import CONTINUOUS, DISCRETE
 from jointcausal.table.preparing import Types
 
 
@@ -53,8 +55,11 @@ def mgm(
     lambdas = _lambdas(penalty)
     arguments.check_numbers(0.5, None, seed, None)
     table, columns = prepare(data, types)
+    view = view_of(table)
+    kinds = dict(zip(table.names, np.where(view.levels > 0, DISCRETE, CONTINUOUS).tolist(), strict=True))
+    columns = tuple(replace(column, kind=kinds.get(column.name, column.kind)) for column in columns)
     steps_seed = seed if lambdas is None and penalty == "steps" else None
-    found = estimate(table, lambdas, arguments.threads(n_jobs), Effort(), steps_seed)
+    found = estimate(view, lambdas, arguments.threads(n_jobs), Effort(), steps_seed)
     by_name = {column.name: column for column in columns}
     graph = _graph(found, columns, [by_name[table.names[at]] for at in found.loss.variables])
     edges = pd.DataFrame(list(graph.edges(data="weight")), columns=["source", "target", "weight"])
@@ -80,7 +85,9 @@ def _lambdas(penalty: Any) -> Lambdas | None:
 
 def _graph(found: Estimate, columns: Sequence[Column], fitted: list[Column]) -> nx.Graph:
     graph = nx.Graph()
-    graph.add_nodes_from((column.label, {"levels": column.levels} if column.levels else {}) for column in columns)
+    graph.add_nodes_from(
+        (column.label, {"levels": column.levels} if column.kind == DISCRETE else {}) for column in columns
+    )
     place: dict[Hashable, int] = {column.label: at for at, column in enumerate(columns)}
     bases = {levels: contrasts(levels) if levels else np.ones((1, 1)) for levels in set(found.loss.levels)}
     done = 0

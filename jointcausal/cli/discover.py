@@ -32,7 +32,7 @@ def discover(
         list[str] | None,
         _option(
             "Input",
-            "discrete, continuous, raw or ignore: for one column, or with no NAME for all. Repeatable.",
+            "discrete, ordinal, count, continuous, raw or ignore: for one column, or with no NAME for all. Repeatable.",
             "NAME=TYPE",
             "--types",
             "--type",
@@ -55,6 +55,9 @@ def discover(
     max_depth: Annotated[int | None, _option("Method", "The largest conditioning set.")] = None,
     test: Annotated[str | None, _option("Method", "The test of independence; by default it suits the types.")] = None,
     solver: Annotated[str | None, _option("Method", "admm (the default) or osqp.")] = None,
+    linear: Annotated[
+        bool, _option("Method", "For joint: straight lines and Gaussian noise only.", None, "--linear")
+    ] = False,
     effort: Annotated[float | None, _option("Method", "For joint: how long to search; 1.")] = None,
     search: Annotated[str | None, _option("Method", "For cn-psl: cn (the default) or triangle.")] = None,
     penalty: Annotated[float | None, _option("Method", "For fges: more gives fewer edges.")] = None,
@@ -108,6 +111,7 @@ def discover(
             "max_depth": max_depth,
             "test": test,
             "solver": solver,
+            "linear": linear,
             "effort": effort,
             "search": search,
             "penalty": penalty,

@@ -8,7 +8,7 @@ import pandas as pd
 from rich.cells import cell_len
 
 from jointcausal.result.result import Result
-from jointcausal.table.columns import CONTINUOUS, DISCRETE, SET_ASIDE, listing
+from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, ORDINAL, SET_ASIDE, listing
 
 _NAMED = 30  # columns listed in one line
 
@@ -48,7 +48,9 @@ def _types(result: Result) -> list[str]:
             treated[column.transform].append(column.name)
     gaps = sum(column.gaps for column in result.columns if not column.reason)
     lines = [f"{result.rows:,} rows, {len(result.columns):,} columns" + (f", {gaps:,} gaps" if gaps else "")]
-    titles = {DISCRETE: "discrete (levels)", CONTINUOUS: CONTINUOUS, SET_ASIDE: SET_ASIDE}
+    titles = {DISCRETE: "discrete (levels)", ORDINAL: "ordinal (levels)"} | {
+        kind: kind for kind in (COUNT, CONTINUOUS, SET_ASIDE)
+    }
     groups = {title: kinds[kind] for kind, title in titles.items() if kinds[kind]} | treated
     return lines + [f"  {title}: {listing(names, _NAMED)}" for title, names in groups.items()]
 
@@ -59,10 +61,12 @@ def _edge_table(edges: pd.DataFrame) -> list[str]:
         "": ["->" if directed else "--" for directed in edges.directed],
         "target": list(map(str, edges.target)),
     }
-    numbers = {"confidence": ".2f", "gain": ",.1f", "frequency": ".2f"}
+    numbers = {"confidence": ".2f", "gain": ",.1f", "strength": "+.2f", "frequency": ".2f"}
     for name, form in numbers.items():
         if name in edges and edges[name].notna().any():
             columns[name] = [format(value, form) if pd.notna(value) else "" for value in edges[name]]
+    if edges.curved.any():
+        columns["shape"] = ["curved" * curved for curved in edges.curved]
     columns["directed by"] = list(edges.directed_by)
     return aligned([list(columns), *zip(*columns.values(), strict=True)], [name in numbers for name in columns])
 

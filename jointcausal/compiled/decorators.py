@@ -19,7 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parent.parent
 _ALWAYS: dict[str, Any] = {"cache": True, "error_model": "numpy"}
 _JIT: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True}
-_FEEDS_KERNELS = re.compile(rb"jointcausal\.compiled|numba|NamedTuple|IntEnum")
+_FEEDS_KERNELS = re.compile(rb"jointcausal\.compiled|numba|NamedTuple|IntEnum|Compiled code reads")
 
 
 @cache
@@ -73,7 +73,7 @@ def callback(function: Callable[..., Any], signature: Any) -> Any:
 
     numba optimises a kernel again for each level of callers above it, but not if they know only its address.
     """
-    options: dict[str, Any] = {**_ALWAYS, "_nrt": False}
+    options: dict[str, Any] = {**_ALWAYS, "_nrt": False, "fastmath": _REORDERED}
     with _own_cache():
         return numba.cfunc(signature, **options)(function)
 
@@ -89,6 +89,8 @@ summing = _compiler(_nrt=False, fastmath=_REORDERED)
 # The same for kernels that only other kernels call. Calling one from Python crashes.
 inner = _compiler(_nrt=False, no_cpython_wrapper=True)
 inline = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
+reducing = _compiler(_nrt=False, no_cpython_wrapper=True, fastmath=_REORDERED)
+elementwise = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True, fastmath={"contract"})
 
 allocating = _compiler(fastmath=_REORDERED)
 

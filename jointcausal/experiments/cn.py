@@ -124,12 +124,12 @@ def _runs(table: Table) -> Iterator[tuple[dict[str, Any], Findings]]:
     Orientation is the same for all three, so it shares one cache and is not timed.
     """
     problem = Problem(table, Constraints.none(table.size))
-    shared = independence_test(table, "regression")
+    shared = independence_test(problem.view, "regression")
     for penalty in LAMBDAS:
-        moral, mgm_seconds = _timed(moral_graph, table, 1, penalty)
+        moral, mgm_seconds = _timed(moral_graph, problem.view, 1, penalty)
         mgm = {"lambda": penalty, "mgm_seconds": mgm_seconds, "mgm_edges": len(moral)}
         for alpha, (name, method) in product(ALPHAS, SEARCHES.items()):
-            test = independence_test(table, "regression")
+            test = independence_test(problem.view, "regression")
             skeleton, seconds = _timed(search_skeleton, test, table.size, moral, method, alpha=alpha)
             findings = direct_skeleton(replace(problem, alpha=alpha), shared, skeleton)
             yield {"method": name, "alpha": alpha, **mgm, "seconds": seconds, "tests": test.count}, findings

@@ -18,6 +18,7 @@ from jointcausal.independence.choice import independence_test
 from jointcausal.search.skeleton.adjacency import search_skeleton
 from jointcausal.search.skeleton.triples import triples
 from jointcausal.shipped import shipped
+from jointcausal.stats.view import view_of
 from jointcausal.table import prepare
 from jointcausal.table.columns import known_name
 
@@ -129,7 +130,7 @@ def _arcs_only(matrix: Any) -> Bools:
 def _original_pc(frame: pd.DataFrame) -> Bools:
     """Each triple is judged by the one set that parted its ends. In a conflict the first prevails."""
     table = prepare(frame, "discrete")[0]
-    skeleton = search_skeleton(independence_test(table, "g2"), table.size, **_PC)
+    skeleton = search_skeleton(independence_test(view_of(table), "g2"), table.size, **_PC)
     parting = skeleton.log.queries[skeleton.log.log_p > math.log(_PC["alpha"])].tolist()
     separating = {(a, c): given for a, c, *given in parting}
     paths = triples(table.size, skeleton.edges)

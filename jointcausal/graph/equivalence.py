@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jointcausal.arrays import Ints
+from jointcausal.arrays import Bools, Ints
 from jointcausal.compiled.decorators import lean
 from jointcausal.graph.marked import MarkedGraph, Reason
 from jointcausal.graph.pairs import as_pairs, distinct_pairs
@@ -125,3 +125,27 @@ def _adjacent(arcs: Ints, into: Ints, start: Ints, a: int, b: int) -> bool:
         if arcs[into[i], 0] == a:
             return True
     return False
+
+
+def turned_with(dag: Ints, free: Bools, arc: int) -> Bools:
+    """The arcs to reverse for an equivalent DAG with `arc` reversed.
+
+    The reversible edges form chordal pieces, which any maximum cardinality search directs without a collider.
+    """
+    neighbours: dict[int, set[int]] = {}
+    for a, b in dag[free].tolist():
+        neighbours.setdefault(a, set()).add(b)
+        neighbours.setdefault(b, set()).add(a)
+    depth = np.bincount(dag[free, 1], minlength=dag.max() + 1)  # breaks ties towards the present directions
+    tail, head = dag[arc].tolist()
+    waiting, rank = {head: 0}, np.full(len(depth), -1)
+    for turn in range(len(neighbours)):
+        if not waiting:
+            break
+        node = max(waiting, key=lambda node: (waiting[node], node == tail, -depth[node], node))
+        rank[node] = turn
+        del waiting[node]
+        for other in neighbours[node]:
+            if rank[other] < 0:
+                waiting[other] = waiting.get(other, 0) + 1
+    return free & (rank[dag[:, 0]] > rank[dag[:, 1]])

@@ -24,6 +24,7 @@ class Reason(IntEnum):
     RULE = 8
     EVIDENCE = 9
     EXTENSION = 10  # no DAG fits the evidence without a further collider, and this arc is part of one
+    SHAPE = 11  # curves, spread or noise fit clearly better this way round
 
 
 class Mark(IntEnum):

@@ -12,7 +12,7 @@ from jointcausal.graph.equivalence import equivalence_class
 if TYPE_CHECKING:
     import networkx as nx
 
-Mark = tuple[Hashable, Hashable]
+Cell = tuple[Hashable, Hashable]
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,10 @@ def compare(estimate: Any, truth: Any) -> Comparison:
 
     Each graph is a result, a labelled 0/1 matrix (row causes column; an undirected edge sets both cells), or
     a networkx DiGraph. A DiGraph with no two-way arc is a DAG and stands for its CPDAG; the rest are taken as
-    they are. Only a DiGraph may leave out nodes that have no edges.
+    they are. Only a DiGraph may leave out nodes that have no edges. An arrow that a result has by shape is no error
+    where the DAG has it too.
     """
-    (found_nodes, found), (true_nodes, true) = _read(estimate), _read(truth)
+    (found_nodes, found), (true_nodes, true) = _read(estimate, truth), _read(truth, estimate)
     for graph, nodes, others in (estimate, found_nodes, true_nodes), (truth, true_nodes, found_nodes):
         missing = sorted(map(str, set(others) - set(nodes)))
         if missing and not _is_networkx(graph):
@@ -64,10 +65,10 @@ def _is_networkx(graph: Any) -> bool:
     return hasattr(graph, "is_directed")
 
 
-def _read(graph: Any) -> tuple[list[Hashable], set[Mark]]:
+def _read(graph: Any, other: Any) -> tuple[list[Hashable], set[Cell]]:
     """The nodes, and the cells of the matrix that are set."""
     if _is_networkx(graph):
-        return list(graph), _networkx_marks(graph)
+        return list(graph), _networkx_marks(graph, _by_shape(other))
     matrix = graph.matrix() if hasattr(type(graph), "matrix") else graph
     if not hasattr(matrix, "columns") or set(matrix.index) != set(matrix.columns):
         raise InputError(
@@ -77,7 +78,14 @@ def _read(graph: Any) -> tuple[list[Hashable], set[Mark]]:
     return list(matrix.columns), set(zip(matrix.index[rows], matrix.columns[columns], strict=True))
 
 
-def _networkx_marks(graph: "nx.DiGraph") -> set[Mark]:
+def _by_shape(graph: Any) -> set[Cell]:
+    if not hasattr(graph, "findings"):
+        return set()
+    edges = graph.edges[graph.edges.directed_by == "shape"]
+    return set(zip(edges.source, edges.target, strict=True))
+
+
+def _networkx_marks(graph: "nx.DiGraph", fixed: set[Cell]) -> set[Cell]:
     import networkx as nx
 
     marks = set((graph if graph.is_directed() else graph.to_directed()).edges())
@@ -88,15 +96,17 @@ def _networkx_marks(graph: "nx.DiGraph") -> set[Mark]:
         raise InputError(f"A graph with a cycle has no equivalence class: {cycle}.")
     names = list(graph)
     position = {name: index for index, name in enumerate(names)}
-    cpdag = equivalence_class(len(names), [(position[a], position[b]) for a, b in marks])
+    cpdag = equivalence_class(
+        len(names), [(position[a], position[b]) for a, b in marks], [arc in fixed for arc in marks]
+    )
     return marks | {(names[b], names[a]) for a, b in cpdag.edges[~cpdag.directed].tolist()}
 
 
-def _pairs(marks: set[Mark]) -> set[frozenset[Hashable]]:
+def _pairs(marks: set[Cell]) -> set[frozenset[Hashable]]:
     return set(map(frozenset, marks))
 
 
-def _arrowheads(marks: set[Mark]) -> set[Mark]:
+def _arrowheads(marks: set[Cell]) -> set[Cell]:
     return {(a, b) for a, b in marks if (b, a) not in marks}
 
 

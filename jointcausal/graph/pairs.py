@@ -1,5 +1,7 @@
 """Lists of pairs of positions, as (m, 2) arrays: sorting them, and finding one in another."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -53,3 +55,23 @@ def find(pairs: Ints, among: Ints) -> Ints:
 
 def is_in(pairs: Ints, among: Ints) -> Bools:
     return find(pairs, among) >= 0
+
+
+def relatives(size: int, arcs: Ints) -> tuple[list[Ints], list[Ints]]:
+    """Each variable's parents, and each one's children, sorted."""
+
+    def lists(arcs: Ints) -> list[Ints]:
+        owners, members = distinct(arcs).T
+        return np.split(members, np.searchsorted(owners, np.arange(1, size)))
+
+    return lists(arcs[:, ::-1]), lists(arcs)
+
+
+def descendants(children: Sequence[Iterable[int]], root: int) -> set[int]:
+    """With the root itself."""
+    found, waiting = {root}, [root]
+    while waiting:
+        fresh = set(children[waiting.pop()]) - found
+        found |= fresh
+        waiting += fresh
+    return found

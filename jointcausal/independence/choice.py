@@ -9,26 +9,36 @@ from jointcausal.errors import InputError, suggestion
 from jointcausal.independence.batch import IndependenceTest, OneByOneTest
 from jointcausal.independence.g_squared import CorrectedGSquared, GSquared
 from jointcausal.independence.wilks import CovarianceTest, FisherZ
+from jointcausal.stats.view import View
 from jointcausal.table.model import Table
 
 
-def _regression(table: Table) -> IndependenceTest:
+def _regression(table: View) -> IndependenceTest:
     from jointcausal.independence.regression import RegressionTest  # the others need no scipy
 
     return RegressionTest(table)
 
 
-TESTS: dict[str, Callable[[Table], IndependenceTest]] = {
-    "g2": GSquared,
-    "g2-corrected": CorrectedGSquared,
+def _nonlinear(view: View) -> IndependenceTest:
+    from jointcausal.families.model import Model
+    from jointcausal.independence.residuals import NonlinearTest
+
+    return NonlinearTest(Model(view, {}))
+
+
+NONLINEAR = "nonlinear"  # the one test that needs a view without gaps
+TESTS: dict[str, Callable[[View], IndependenceTest]] = {
+    "g2": lambda view: GSquared(view.source),
+    "g2-corrected": lambda view: CorrectedGSquared(view.source),
     "fisher-z": FisherZ,
     "covariance": CovarianceTest,
     "regression": _regression,
+    NONLINEAR: _nonlinear,
 }
 
 
 def independence_test(
-    table: Table, test: str | Callable[[str, str, list[str]], float] | None = None, threads: int = 1
+    table: View, test: str | Callable[[str, str, list[str]], float] | None = None, threads: int = 1
 ) -> IndependenceTest:
     """The test to run on `table`. A user's function is only ever called from one thread."""
     if callable(test):
@@ -41,7 +51,7 @@ def independence_test(
             + suggestion(str(test), TESTS)
         )
     counts = test.startswith("g2")
-    unfit = table.levels == 0 if counts else (table.levels > 2) & (test == "fisher-z")
+    unfit = table.source.levels == 0 if counts else (table.levels > 2) & (test == "fisher-z")
     if unfit.any():
         fault = "is continuous" if counts else "has more than two categories"
         raise InputError(
@@ -49,7 +59,7 @@ def independence_test(
             "Leave `test` out, or set the column's type with `types`."
         )
     chosen = TESTS[test](table)
-    chosen.threads = threads
+    chosen.threads = 1 if test == NONLINEAR else threads  # its fits share one workspace
     return chosen
 
 

@@ -8,9 +8,9 @@ from scipy.special import betainc
 
 from jointcausal.arrays import Floats, Ints
 from jointcausal.independence.batch import OneByOneTest
+from jointcausal.independence.logistic import fit_logistic
 from jointcausal.independence.tails import log_chi2_tail
 from jointcausal.independence.wilks import Workspace, expand, new_workspace, wilks
-from jointcausal.stats.logistic import fit_logistic
 from jointcausal.stats.moments import embed
 from jointcausal.table.model import Table
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from jointcausal.independence.choice import independence_test
-from jointcausal.methods.constraint import find_skeleton, moral_graph_of
+from jointcausal.methods.constraint import chosen_test, find_skeleton, moral_graph_of
 from jointcausal.problem import Findings, Problem
 from jointcausal.psl import SOLVERS
 from jointcausal.reasoning.evidence import Evidence
@@ -25,7 +24,7 @@ def cn_psl(problem: Problem) -> Findings:
 def last_inference(problem: Problem) -> tuple[Inference, Evidence]:
     solver, search = choice(problem, "solver", SOLVERS), choice(problem, "search", ("cn", "triangle"))
     book = read_rules(problem, "cn-psl")
-    test = independence_test(problem.table, problem.test, problem.threads)
+    test = chosen_test(problem)
     skeleton = find_skeleton(problem, test, moral_graph_of(problem), search, prune=True, doubt=DOUBT)
     depth = SURVEY_DEPTH if problem.max_depth is None else min(problem.max_depth, SURVEY_DEPTH)
     evidence = Evidence(test, problem.table.size, problem.alpha, skeleton.log, depth)

@@ -12,8 +12,9 @@ from jointcausal.graph import MarkedGraph, orient
 from jointcausal.graph.pairs import distinct_pairs, find, is_in, unordered
 from jointcausal.independence.batch import IndependenceTest, Log, join_logs
 from jointcausal.independence.calibration import chance_of_independence
-from jointcausal.independence.choice import independence_test
+from jointcausal.independence.choice import NONLINEAR, independence_test
 from jointcausal.problem import Findings, Problem
+from jointcausal.search.completion import for_tests
 from jointcausal.search.skeleton.adjacency import DOUBT, Skeleton, search_skeleton
 from jointcausal.search.skeleton.summary import tests_frame, weakest_tests
 from jointcausal.search.skeleton.triples import SURVEY_DEPTH, Separations, separations, survey, triples
@@ -35,6 +36,15 @@ def connected_neighbours(problem: Problem) -> Findings:
     return _discover(problem, "cn", moral_graph_of(problem))
 
 
+def chosen_test(problem: Problem, default: str | None = None) -> IndependenceTest:
+    view = (
+        for_tests(problem.view, problem.test == NONLINEAR, problem.seed, problem.threads)
+        if not callable(problem.test)
+        else problem.view
+    )
+    return independence_test(view, default if problem.test is None else problem.test, problem.threads)
+
+
 def moral_graph_of(problem: Problem) -> Ints:
     """The user's moral graph, or else MGM's."""
     if problem.moral_graph is not None:
@@ -42,7 +52,7 @@ def moral_graph_of(problem: Problem) -> Ints:
     from jointcausal.search.mgm import moral_graph
 
     problem.progress("fitting the moral graph")
-    return moral_graph(problem.table, threads=problem.threads)
+    return moral_graph(problem.view, threads=problem.threads)
 
 
 def find_skeleton(
@@ -78,7 +88,7 @@ def _discover(problem: Problem, method: str, moral: Ints | None) -> Findings:
         raise InputError(f"prune must be True or False, not {prune!r}.")
     if prune and moral is None:
         raise InputError("prune needs a moral graph: pass moral_graph, or use method='triangle' or 'cn'.")
-    test = independence_test(problem.table, problem.test, problem.threads)
+    test = chosen_test(problem)
     doubt = DOUBT if prune or problem.moral_graph is None else -1  # with neither, it is as published
     return direct_skeleton(problem, test, find_skeleton(problem, test, moral, method, prune, doubt))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from jointcausal.errors import InputError
 from jointcausal.independence.batch import Log, join_logs
-from jointcausal.independence.choice import independence_test
+from jointcausal.methods.constraint import chosen_test
 from jointcausal.problem import Findings, Problem
 from jointcausal.psl import SOLVERS, TooLargeError
 from jointcausal.reasoning.evidence import Evidence
@@ -37,7 +37,7 @@ def last_inference(problem: Problem) -> tuple[Inference, Evidence]:
 
     problem.progress("testing pairs")
     paper_test = "g2" if problem.table.levels.all() else None
-    test = independence_test(problem.table, paper_test if problem.test is None else problem.test, problem.threads)
+    test = chosen_test(problem, paper_test)
     pairs = np.column_stack(np.triu_indices(size, 1))
     everyone, chosen = new_proposer(size, pairs, np.zeros(len(pairs))), np.arange(len(pairs))
     levels = (Level(test, everyone, pairs, chosen, members, _MOST_TESTS) for members in range(depth + 1))

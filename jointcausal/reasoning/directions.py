@@ -4,6 +4,7 @@ import numpy as np
 
 from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.graph import MarkedGraph, Reason, equivalence_class
+from jointcausal.graph.equivalence import turned_with
 from jointcausal.problem import Problem
 from jointcausal.reasoning.program import VIOLATED, CausalProgram
 from jointcausal.reasoning.rounding import held_by_rules
@@ -28,6 +29,9 @@ class Directions:
             self._reasons[tuple(best[open_arcs].T)] = 0
             self._reasons[tuple(best[open_arcs & self._held(causal, best)].T)] = Reason.RULE
 
+    def fix(self, arcs: Ints, reason: Reason) -> None:
+        self._reasons[tuple(arcs.T)] = reason
+
     def __call__(self, dag: Ints) -> MarkedGraph:
         return equivalence_class(self.size, dag, self._reasons[dag[:, 0], dag[:, 1]])
 
@@ -50,31 +54,7 @@ class Directions:
         fixed, free, now = self(dag).directed, ~equivalence_class(self.size, dag).directed, cost(dag)
         held = held_by_rules(causal, dag) & ~fixed
         for arc in np.flatnonzero(held & free).tolist():
-            turned = _turned_with(dag, free, arc)
+            turned = turned_with(dag, free, arc)
             if not (turned & fixed).any():
                 held[arc] = cost(np.where(turned[:, None], dag[:, ::-1], dag)) > now + VIOLATED
         return held
-
-
-def _turned_with(dag: Ints, free: Bools, arc: int) -> Bools:
-    """The arcs to reverse for an equivalent DAG with `arc` reversed.
-
-    The reversible edges form chordal pieces, which any maximum cardinality search directs without a collider.
-    """
-    neighbours: dict[int, set[int]] = {}
-    for a, b in dag[free].tolist():
-        neighbours.setdefault(a, set()).add(b)
-        neighbours.setdefault(b, set()).add(a)
-    depth = np.bincount(dag[free, 1], minlength=dag.max() + 1)  # breaks ties towards the present directions
-    tail, head = dag[arc].tolist()
-    waiting, rank = {head: 0}, np.full(len(depth), -1)
-    for turn in range(len(neighbours)):
-        if not waiting:
-            break
-        node = max(waiting, key=lambda node: (waiting[node], node == tail, -depth[node], node))
-        rank[node] = turn
-        del waiting[node]
-        for other in neighbours[node]:
-            if rank[other] < 0:
-                waiting[other] = waiting.get(other, 0) + 1
-    return free & (rank[dag[:, 0]] > rank[dag[:, 1]])

@@ -43,7 +43,8 @@ class Reasoner:
         causal, steer = self._steer(self._book, search)
         self.rounds += reach_consensus(search, causal, steer, self._solver)
         search.steer(steering(causal, search.dag, self.binding[causal.program.rule] | ~steer.coupled).rules)
-        search.improve(1)
+        if any(self._book.by_user):
+            search.improve(1)
         hard = causal.program.subset(causal.program.hard)
         for attempt in range(_REPAIRS + 1):
             state = causal.assignment(search.dag)
@@ -60,7 +61,7 @@ class Reasoner:
         pairs = candidates(book, search.pairs)
         facts: Mapping[str, Atoms] = {}
         if any(map(book.uses, ("Independent", "Separated", "InSepSet"))):
-            facts = self._screening.facts(pairs, search.dag)
+            facts = self._screening.facts(pairs, search.dag, book.uses("Separated") or book.uses("InSepSet"))
         causal = ground_rules(book, pairs, facts)
         steer = steering(causal, search.dag)
         search.steer(steer.rules)

@@ -1,22 +1,20 @@
 """The default method's moral graph and tests: they seed its candidates, and are the evidence for its rules."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from jointcausal.arrays import Ints
+from jointcausal.families.state import Scorer
 from jointcausal.graph.pairs import distinct_pairs, is_in
 from jointcausal.independence.choice import independence_test
 from jointcausal.problem import Problem
 from jointcausal.reasoning.evidence import Evidence
 from jointcausal.reasoning.program import Atoms
-from jointcausal.search.completion import Part, thinned
 from jointcausal.search.mgm import screen
 from jointcausal.search.skeleton.adjacency import DOUBT, search_skeleton
-from jointcausal.stats.moments import Moments, moments
-from jointcausal.stats.scores import Scorer
-from jointcausal.table import Table
+from jointcausal.stats.moments import Moments
+from jointcausal.stats.view import View
+from jointcausal.table.model import Sample
 
 _DEPTH = 3
 _TESTS_A_PAIR = 20
@@ -26,13 +24,12 @@ _FEWEST_ROWS = 20
 
 
 class Screening:
-    """`part` is the problem's table with its gaps filled, or some rows of that. The tests read no filled cell."""
+    """The tests read `seen`, a view with its gaps. The moral graph comes from the scorer's covariances."""
 
-    def __init__(self, problem: Problem, part: Part, scorer: Scorer) -> None:
-        self.size = part.table.size
-        moral = _moral_graph(problem, part, scorer)
-        table = _observational(thinned(problem.table, problem.interventions) if problem.table.has_gaps else part)
-        self._test = independence_test(table, problem.test, problem.threads)
+    def __init__(self, problem: Problem, seen: Sample[View], scorer: Scorer) -> None:
+        self.size = seen.table.size
+        moral = _moral_graph(problem, scorer)
+        self._test = independence_test(_observational(seen), problem.test, problem.threads)
         depth = _DEPTH if problem.max_depth is None else problem.max_depth
         skeleton = search_skeleton(
             self._test,
@@ -49,10 +46,12 @@ class Screening:
         self._moral = moral
         self.seeds = np.vstack([skeleton.edges, moral])
 
-    def facts(self, pairs: Ints, dag: Ints) -> dict[str, Atoms]:
+    def facts(self, pairs: Ints, dag: Ints, triples: bool) -> dict[str, Atoms]:
         """For the candidate `pairs`. One that is in neither the moral graph nor the DAG counts as independent."""
         edges = distinct_pairs(dag)
-        facts = self._evidence.facts(edges, _away_from_hubs(edges))
+        facts = self._evidence.facts(edges, _away_from_hubs(edges)) if triples else {}
+        if not triples:
+            self._evidence.examine(edges, _away_from_hubs(edges))
         tested = is_in(pairs, np.vstack([self._moral, edges]))
         return facts | {"Independent": Atoms(pairs, np.where(tested, self._evidence.independence(pairs), 1.0))}
 
@@ -69,18 +68,16 @@ def _away_from_hubs(edges: Ints) -> Ints:
     return edges[(np.bincount(edges.ravel())[edges] <= _MOST_NEIGHBOURS).all(axis=1)]
 
 
-def _moral_graph(problem: Problem, part: Part, scorer: Scorer) -> Ints:
+def _moral_graph(problem: Problem, scorer: Scorer) -> Ints:
     if problem.moral_graph is not None:
         return problem.moral_graph
-    if scorer.counted:
-        return screen(moments(part.table))
     return screen(Moments(scorer.covariances[0], scorer.start, scorer.rows[0]))
 
 
-def _observational(part: Part) -> Table:
+def _observational(part: Sample[View]) -> View:
     """The rows in which nothing was set, if there are enough."""
     table = part.table
     untouched = ~np.any([np.zeros(table.rows, np.bool_), *part.interventions.values()], axis=0)
     if _FEWEST_ROWS <= untouched.sum() < table.rows:
-        return replace(table, values=table.values.compress(untouched, axis=1))
+        return table.take(np.flatnonzero(untouched))
     return table

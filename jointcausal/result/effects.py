@@ -25,7 +25,7 @@ class Adjustment:
     def __init__(self, result: Record, treatment: Hashable, outcome: Hashable) -> None:
         self._result = result
         self._labels = [result.columns[place].label for place in result.places]
-        x, y = self._position(treatment), self._position(outcome)
+        x, y = self._result.position(treatment), self._result.position(outcome)
         if x == y:
             raise InputError(f"The treatment and the outcome are both {treatment!r}.")
         self.treatment, self.outcome = self._labels[x], self._labels[y]
@@ -40,7 +40,7 @@ class Adjustment:
 
     def is_valid(self, covariates: Iterable[Hashable]) -> bool:
         """Whether adjusting for these columns gives the effect in every DAG of the class."""
-        positions = list(map(self._position, [covariates] if isinstance(covariates, str) else covariates))
+        positions = list(map(self._result.position, [covariates] if isinstance(covariates, str) else covariates))
         return self.identified and self._doors.closed_by(positions)
 
     def __repr__(self) -> str:
@@ -59,12 +59,6 @@ class Adjustment:
         if optimal == minimal:
             return f"{effect} is identified. Adjust for {optimal}."
         return f"{effect} is identified. Adjust for {optimal} (most precise), or for {minimal or 'nothing'}."
-
-    def _position(self, label: Hashable) -> int:
-        column = self._result.column(label)
-        if column.reason:
-            raise InputError(f"Column {column.name!r} was set aside ({column.reason}), so it has no edges.")
-        return self._labels.index(column.label)
 
     def _named(self, nodes: set[int] | None) -> list[Hashable] | None:
         if nodes is None or not self.identified:

@@ -24,7 +24,16 @@ _DIRECTED_BECAUSE = {
     Reason.INTERVENTION: "the interventions tell the two directions apart",
     Reason.RULE: "the reverse would fit the data equally well but the rules less well",
     Reason.EVIDENCE: "the tests and rules favour this direction over the reverse",
+    Reason.SHAPE: "curves, spread or noise fit the data clearly better this way round",
     Reason.EXTENSION: "no DAG fits the tests without one more collider, so treat this direction as doubtful",
+}
+
+_FORMS = {
+    "rising": "rises along a curve",
+    "falling": "falls along a curve",
+    "U": "falls and then rises, in a U,",
+    "hump": "rises and then falls",
+    "wavy": "goes up and down",
 }
 
 
@@ -104,7 +113,10 @@ class Explainer:
         self.sketch = graph.sketch()
         self.reasons = dict(zip(map(tuple, graph.edges.tolist()), graph.reasons[:, 1].tolist(), strict=True))
         self.required = set(map(tuple, result.constraints.required.tolist()))
+        self.untestable = set(map(tuple, result.constraints.untestable.tolist()))
         self.measures = _ByPair(findings.pairs, ["confidence", "forward", "backward", "gain", "frequency"])
+        effects = [] if findings.effects is None else findings.effects.itertuples()
+        self.effects = {(effect.a, effect.b): effect for effect in effects}
         self.tests = _ByPair(findings.tests, ["given", "p_value", "rows"])
         self.pulls = _ByPair(findings.pulls, ["rule", "atom", "pull"])
 
@@ -121,12 +133,15 @@ class Explainer:
 
     def _pair(self, a: int, b: int) -> Explanation:
         confidence, forward, backward, gain, frequency = next(iter(self.measures[a, b]), [math.nan] * 5)
+        if self.result.constraints.forbidden[[a, b], [b, a]].all():
+            gain = math.nan
         if a > b:
             forward, backward = backward, forward
         tests = sorted(
             (
                 IndependenceTest(tuple(self.columns[at].label for at in given), p_value, int(rows))
                 for given, p_value, rows in self.tests[a, b]
+                if not math.isnan(p_value)
             ),
             key=lambda test: -test.p_value,
         )
@@ -136,6 +151,7 @@ class Explainer:
         pulls.sort(key=lambda pull: -abs(pull.pull))
         adjacent = b in self.sketch.adjacent[a]
         reasons = [self._presence(a, b, gain, tests), self._direction(a, b) if adjacent else ""]
+        reasons += [self._shape(*ends) for ends in ((a, b), (b, a)) if ends in self.effects]
         reasons.append(self._confidence(a, b, confidence, forward, backward))
         if not math.isnan(frequency):
             reasons.append(f"They were adjacent in {frequency:.0%} of the bootstrap's resamples.")
@@ -158,13 +174,14 @@ class Explainer:
 
     def _presence(self, a: int, b: int, gain: float, tests: list[IndependenceTest]) -> str:
         adjacent, forbidden = b in self.sketch.adjacent[a], self.result.constraints.forbidden
+        if (min(a, b), max(a, b)) in self.untestable:
+            return "The pair is untestable: next to no row has both. So there may or may not be an edge."
         if forbidden[a, b] and forbidden[b, a]:
             return "The knowledge forbids this edge in both directions."
         said = ["The knowledge requires this edge."] if (a, b) in self.required else []
         if not math.isnan(gain):
             verb = ("raises" if gain >= 0 else "lowers") if adjacent else f"would {'raise' if gain > 0 else 'lower'}"
             said.append(f"The edge {verb} the penalised log-likelihood by {abs(gain):,.1f} nats.")
-        tests = [test for test in tests if not math.isnan(test.p_value)]
         if tests:
             said.append(self._verdict(tests[0], adjacent))
         if said:
@@ -186,7 +203,7 @@ class Explainer:
     def _direction(self, a: int, b: int) -> str:
         sketch, tiers = self.sketch, self.result.constraints.tiers
         if b in sketch.undirected[a]:
-            return "It is undirected because no collider, knowledge, rule or intervention settles which way."
+            return "It is undirected because no collider, shape, knowledge, rule or intervention settles which way."
         reason = Reason(self.reasons[a, b])
         because = _DIRECTED_BECAUSE[reason]
         if reason == Reason.COLLIDER and (others := sketch.parents[b] - sketch.adjacent[a] - {a}):
@@ -202,6 +219,23 @@ class Explainer:
         elif reason == Reason.KNOWLEDGE and self.result.constraints.forbidden[b, a]:
             because = f"the knowledge says that {self._path(b, a)} is forbidden"
         return f"It is directed because {because}."
+
+    def _shape(self, a: int, b: int) -> str:
+        effect, cause, outcome, said = self.effects[a, b], self._path(a), self._path(b), []
+        if effect.form:
+            line = "rises in a line" if effect.strength > 0 else "falls in a line"
+            said.append(f"{outcome} {_FORMS.get(effect.form, line)} with {cause}.")
+        if not math.isnan(effect.strength):
+            levels = self.columns[a].levels
+            step = f"from {levels[0]} to {levels[1]} of" if len(levels) == 2 else "for a standard deviation of"
+            amount = f"{effect.strength:+.2f}" if effect.form else f"{effect.strength:.2f}"
+            step = step if effect.form or len(levels) == 2 else "across the values of"
+            said.append(f"The strength is {amount} {effect.unit} of {outcome}, {step} {cause}.")
+        if effect.partner >= 0:
+            said.append(f"The effect depends on {self._path(effect.partner)}.")
+        if effect.spread:
+            said.append(f"The spread of {outcome} changes with {cause}.")
+        return " ".join(said)
 
     def _confidence(self, a: int, b: int, confidence: float, forward: float, backward: float) -> str:
         parts = {"that they are adjacent": confidence, f"for {self._path(a, b)}": forward}

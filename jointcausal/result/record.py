@@ -70,9 +70,9 @@ class Record:
 
     @cached_property
     def types(self) -> pd.DataFrame:
-        """Each column's type, number of levels and gaps, and what was done to it."""
-        cells = [(column.kind, len(column.levels), column.gaps, column.note) for column in self.columns]
-        return pd.DataFrame(cells, self._index, ["type", "levels", "gaps", "note"]).rename_axis("column")
+        """Each column's type, number of levels and gaps, what was done to it, and the family that explains it."""
+        cells = [(column.kind, len(column.levels), column.gaps, column.note, column.family) for column in self.columns]
+        return pd.DataFrame(cells, self._index, ["type", "levels", "gaps", "note", "family"]).rename_axis("column")
 
     @cached_property
     def edges(self) -> pd.DataFrame:
@@ -85,12 +85,23 @@ class Record:
         gain               nats of penalised log-likelihood that it brings
         frequency          only after `with_frequencies`: the share of resamples that have it
         directed_by        what gives it its direction
+        strength           the effect of one standard deviation of the cause, or of a switch from no to yes. It is
+                           in standard deviations of a measurement, in log odds of a category or rating, and in the
+                           log of a count's mean. It has no sign if either end is a word of three or more levels.
+                           For an undirected edge, the cause is that in `to_dag()`
+        curved             whether the effect is not a straight line, or depends on another cause
         """
         graph = self.findings.graph
         frame = self._describe(graph.edges, graph.directed)
         words = np.array([_REASONS.get(reason, reason.name.lower()) for reason in Reason], object)
         frame.insert(2, "directed", graph.directed[frame.index])
-        return frame.assign(directed_by=words[graph.reasons[frame.index, 1]]).reset_index(drop=True)
+        frame["directed_by"] = words[graph.reasons[frame.index, 1]]
+        frame["strength"], frame["curved"] = np.nan, False
+        if (effects := self.findings.effects) is not None:
+            at = find(unordered(graph.edges[frame.index]), unordered(effects[["a", "b"]].to_numpy(np.int64)))
+            frame["strength"] = effects.strength.to_numpy(float)[at]
+            frame["curved"] = (~effects.form.isin(["", "straight"]) | (effects.partner >= 0)).to_numpy(bool)[at]
+        return frame.reset_index(drop=True)
 
     @cached_property
     def near_misses(self) -> pd.DataFrame:
@@ -135,6 +146,13 @@ class Record:
     def column(self, label: Hashable) -> Column:
         """What became of the column with this label."""
         return self._by_name[known_name(label, self._by_name, "This result")]
+
+    def position(self, label: Hashable) -> int:
+        """Where a column stands among the variables of the findings."""
+        column = self.column(label)
+        if column.reason:
+            raise InputError(f"Column {column.name!r} was set aside ({column.reason}), so it has no edges.")
+        return [self.columns[place].name for place in self.places].index(column.name)
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:

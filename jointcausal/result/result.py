@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from jointcausal.result.check import Check
     from jointcausal.result.effects import Adjustment
+    from jointcausal.result.export.curve import Chart
     from jointcausal.result.export.picture import Picture
 
 
@@ -77,6 +78,12 @@ class Result(Record):
         from jointcausal.result.export.picture import draw
 
         return draw(self, around, steps, truth)
+
+    def plot_effect(self, cause: Hashable, outcome: Hashable) -> "Chart":
+        """The data of two columns, with the fitted mean of the outcome at each value of the cause."""
+        from jointcausal.result.export.curve import draw_effect
+
+        return draw_effect(self, cause, outcome)
 
     def save(self, path: FilePath) -> None:
         """Write the format that the extension names, whole or not at all.

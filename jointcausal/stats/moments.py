@@ -54,21 +54,21 @@ def moments(table: Table, weights: Floats | Bools | None = None) -> Moments:
     return Moments(products, start, total)
 
 
-def _contrasts(table: Table) -> dict[int, Floats]:
-    """For each discrete variable, the value of each of its columns at each level, and last at a gap."""
-    found = {}
-    for variable in np.flatnonzero(table.levels > 1):
-        levels = int(table.levels[variable])
-        counts = np.bincount(np.fmin(table.values[variable], levels).astype(np.intp), minlength=levels)[:levels]
-        share = counts / max(counts.sum(), 1)
-        later = (np.cumsum(share[::-1])[::-1] - share)[:-1, None]
-        own = share[:-1, None]
-        contrast = later * np.eye(levels - 1, levels + 1) - own * np.triu(np.ones((levels - 1, levels + 1)), 1)
-        spread = np.sqrt(np.maximum(own * later * (own + later), 0))
-        contrast /= np.where(spread > 1e-15, spread, np.inf)
-        contrast[:, -1] = np.nan
-        found[int(variable)] = contrast
+def contrasts(table: Table, variable: int) -> Floats:
+    """The value of each of a discrete variable's columns at each level, and last at a gap."""
+    levels = int(table.levels[variable])
+    counts = np.bincount(table.codes(variable), minlength=levels)[:levels]
+    share = counts / max(counts.sum(), 1)
+    later, own = (np.cumsum(share[::-1])[::-1] - share)[:-1, None], share[:-1, None]
+    beyond = np.arange(levels + 1) - np.arange(levels - 1)[:, None]
+    spread = np.sqrt(np.maximum(own * later * (own + later), 0))
+    found = (later * (beyond == 0) - own * (beyond > 0)) / np.where(spread > 1e-15, spread, np.inf)
+    found[:, -1] = np.nan
     return found
+
+
+def _contrasts(table: Table) -> dict[int, Floats]:
+    return {variable: contrasts(table, variable) for variable in np.flatnonzero(table.levels > 1).tolist()}
 
 
 def _expand(values: Floats, start: Ints, contrasts: dict[int, Floats]) -> Floats:
@@ -157,3 +157,25 @@ def _solve_row(
 def _set_pivot(factor: Floats, i: int, variance: float) -> bool:
     factor[i, i] = 1 / math.sqrt(variance) if variance > COLLINEAR else 0.0
     return variance > COLLINEAR
+
+
+@lean
+def solve_lower(factor: Floats, vector: Floats, count: int) -> float:
+    """Divide by a factor from `factorise`, in place. Returns the squared length of the outcome."""
+    total = 0.0
+    for i in range(count):
+        value = vector[i]
+        for j in range(i):
+            value -= factor[i, j] * vector[j]
+        vector[i] = value * factor[i, i]
+        total += vector[i] ** 2
+    return total
+
+
+@lean
+def solve_upper(factor: Floats, vector: Floats, count: int) -> None:
+    """The same with its transpose."""
+    for i in range(count - 1, -1, -1):
+        vector[i] *= factor[i, i]
+        for j in range(i):
+            vector[j] -= factor[i, j] * vector[i]

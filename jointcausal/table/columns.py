@@ -7,8 +7,8 @@ from unicodedata import normalize
 
 from jointcausal.errors import InputError, suggestion
 
-DISCRETE, CONTINUOUS, SET_ASIDE = "discrete", "continuous", "set aside"
-NORMAL_SCORES, TEMPERED, MERGED = "normal scores", "far rows drawn in", "spellings merged"
+DISCRETE, ORDINAL, COUNT, CONTINUOUS, SET_ASIDE = "discrete", "ordinal", "count", "continuous", "set aside"
+RESCALED, MERGED = "on a scale of its own", "spellings merged"
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Column:
     reason: str = ""  # why it was set aside
     transform: str = ""
     outliers: tuple[float, ...] = ()  # the values that were read as gaps
+    family: str = ""  # the model of it, given its parents, that the default method chose
 
     @property
     def note(self) -> str:

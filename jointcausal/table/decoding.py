@@ -9,7 +9,7 @@ import pandas as pd
 from jointcausal.arrays import Floats, Ints
 from jointcausal.errors import InputError
 from jointcausal.table import cells
-from jointcausal.table.columns import DISCRETE, MERGED
+from jointcausal.table.columns import DISCRETE, MERGED, ORDINAL
 from jointcausal.table.limits import MAX_LEVELS
 from jointcausal.table.reading import as_text
 
@@ -21,6 +21,7 @@ class Decoded(NamedTuple):
     categories: list[str] | None = None  # what the values index, unless they are measurements
     reason: str = ""  # why the column cannot be used
     transform: str = ""
+    ordered: bool = False  # whether the categories are in their own order
 
 
 def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) -> Decoded:
@@ -35,6 +36,8 @@ def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) 
         return Decoded(((column - origin) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan))
     if kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
         return Decoded(np.where(column.isna(), np.nan, 0), reason="dates")
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered and wanted in (None, ORDINAL):
+        return _ordered(column)
     try:
         codes, distinct = column.array.factorize()
     except (TypeError, NotImplementedError):
@@ -55,6 +58,11 @@ def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) 
         is_unit = strays == [codes[0]] and measured > 1 and np.count_nonzero(codes == codes[0]) == 1
         if strays and (wanted or is_unit or measured > max(FEW_VALUES, len(strays))):
             where = place(column.index, int((codes == strays[0]).argmax()))
+            if wanted == ORDINAL:
+                raise InputError(
+                    f"Column {name!r} is ordinal, but the order of {texts[strays[0]]!r} in {where} is not known. "
+                    "Number its levels, or make it an ordered pandas category."
+                )
             raise InputError(
                 f"Column {name!r} should hold numbers, but {where} has {texts[strays[0]]!r}. "
                 "Write a number there, or leave the cell empty for a gap."
@@ -65,6 +73,12 @@ def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) 
 def place(index: pd.Index, row: int) -> str:
     """Where a row is, for a message: its line if it came from a file."""
     return f"{'line' if index.name == 'line' else 'row'} {index[row]}"
+
+
+def _ordered(column: pd.Series) -> Decoded:
+    texts = [as_text(category) for category in column.cat.categories]
+    places = [math.nan if text in cells.GAPS else at for at, text in enumerate(texts)]
+    return Decoded(_spread(column.cat.codes.to_numpy(np.int64), places), texts, ordered=True)
 
 
 def _spread(codes: Ints, values: list[Any]) -> Floats:

@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from jointcausal.arrays import Floats
+from jointcausal.arrays import Floats, Ints
 from jointcausal.errors import InputError
-from jointcausal.table.columns import CONTINUOUS, DISCRETE, SET_ASIDE, Column
+from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, ORDINAL, SET_ASIDE, Column
 from jointcausal.table.decoding import FEW_VALUES, place
 from jointcausal.table.limits import MAX_LEVELS, MIN_ROWS
+from jointcausal.table.model import Variable
 from jointcausal.table.outliers import plausible_codes, plausible_measurements
 from jointcausal.table.reading import as_text
 
-MOST_CODES = 30  # distinct values of a column, in a table that holds nothing but codes
+MOST_CODES = 30  # whole numbers with no more distinct values than this may be levels
+_MOST_POINTS = 12  # of a rating scale
 _ID_NAME = re.compile(
     r"(?i:unnamed: 0|index|mrn|seqn|(.*[ _.-])?id|id[ _.-].*"
     r"|(patient|subject|participant|sample|record|case|row)[ _.-]?(id|no|nr|number)?)|.*[a-z](ID|Id)"
@@ -29,16 +31,29 @@ class Draft:
     wanted: str | None  # the type that the user gave
     values: Floats  # changed in place
     categories: list[str] | None = None  # what `values` index, unless they are the user's own numbers
+    ordered: bool = False  # whether those categories have an order
     reason: str = ""
     present: int = 0
     distinct: int = 0
+    uncommon: int = 0  # the rows without the commonest value, if the values are few
     few: Floats | None = None  # the distinct values, if they could be levels
     levels: tuple[str, ...] = ()
     transform: str = ""
     outliers: tuple[float, ...] = ()
+    variable: Variable = field(default_factory=Variable)
+
+    @property
+    def measured(self) -> bool:
+        return CONTINUOUS in self.variable.kinds or not self.levels
+
+    def numbers(self, rows: slice | Ints = slice(None)) -> Floats:
+        """The values as they were recorded, also once they are codes."""
+        if not self.levels:
+            return self.values[rows]
+        return np.append(self.variable.points, np.nan)[np.fmin(self.values[rows], self.distinct).astype(np.intp)]
 
     def column(self) -> Column:
-        kind = SET_ASIDE if self.reason else DISCRETE if self.levels else CONTINUOUS
+        kind = SET_ASIDE if self.reason else self.variable.kinds[0]
         gaps = len(self.values) - self.present
         return Column(self.label, self.name, kind, self.levels, gaps, self.reason, self.transform, self.outliers)
 
@@ -53,10 +68,13 @@ class Draft:
         if ordered[0] == -np.inf or ordered[-1] == np.inf:
             where = place(index, int(np.isinf(self.values).argmax()))
             raise InputError(f"Column {self.name!r} has an infinite value in {where}. Make it a number or a gap.")
+        if self.wanted == COUNT and (unfit := (self.values < 0) | (self.values % 1 > 0)).any():
+            where, value = place(index, int(unfit.argmax())), self.values[unfit.argmax()]
+            raise InputError(f"Column {self.name!r} is a count, but {where} has {value:g}.")
         steps = self._count(ordered)
         if self.wanted is None and self.categories is None and self.distinct > FEW_VALUES:
             self.reason = self._as_label(ordered)
-        if self.distinct > 1 and self.wanted in (None, CONTINUOUS) and not (self.categories or self.reason):
+        if self.distinct > 1 and self.wanted not in (DISCRETE, "raw") and not (self.categories or self.reason):
             is_coded = self.distinct <= FEW_VALUES + 2
             kept = plausible_codes(ordered) if is_coded else plausible_measurements(ordered, steps.max())
             if kept.stop - kept.start < len(ordered):
@@ -67,19 +85,35 @@ class Draft:
             self.reason = f"fewer than {MIN_ROWS} values"
 
     def encode(self) -> None:
-        """Replace the values by codes, commonest first."""
+        """Settle what the column may be and, if it may have levels, replace its values by their codes."""
+        self.variable = Variable(self._kinds(), raw=self.wanted == "raw")
+        if not self.variable.categorical or (self.variable.ordered and self.distinct > MOST_CODES):
+            return
         if self.few is None:
             raise InputError(
                 f"Column {self.name!r} has {self.distinct:,} levels, and the limit for a discrete column is "
                 f"{MAX_LEVELS}. Group its values, or make it continuous."
             )
-        positions = self.few.searchsorted(self.values)  # a gap comes after them all
-        order = (-np.bincount(positions)[: self.distinct]).argsort(kind="stable")
-        codes = np.empty(self.distinct + 1)
-        codes[order], codes[-1] = np.arange(self.distinct), np.nan
-        codes.take(positions, out=self.values, mode="clip")
-        found = self.few[order].tolist()
-        self.levels = tuple(self.categories[int(code)] if self.categories else as_text(code) for code in found)
+        self.values[:] = np.append(np.arange(self.distinct), np.nan)[self.few.searchsorted(self.values)]
+        self.variable = Variable(self.variable.kinds, self.few)
+        self.levels = tuple(self.categories[int(at)] if self.categories else as_text(at) for at in self.few.tolist())
+
+    def _kinds(self) -> tuple[str, ...]:
+        """The likeliest first."""
+        if self.wanted:
+            return (CONTINUOUS if self.wanted == "raw" else self.wanted,)
+        if self.categories is not None:
+            return (ORDINAL,) if self.ordered else (DISCRETE,)
+        whole = not (self.values[:64] % 1 > 0).any() and not (self.values % 1 > 0).any()
+        lowest = np.nanmin(self.values) if whole else -1
+        if self.distinct == 2:
+            return (DISCRETE,)
+        # Levels repeat, and not just the commonest of them.
+        if self.distinct > min(MOST_CODES if whole else FEW_VALUES, self.present / 3, 1 + self.uncommon / 2):
+            return (CONTINUOUS, COUNT) if lowest >= 0 else (CONTINUOUS,)
+        if self.distinct <= FEW_VALUES:
+            return (ORDINAL, COUNT, DISCRETE) if lowest == 0 else (ORDINAL, DISCRETE)
+        return (CONTINUOUS, *[COUNT] * bool(lowest >= 0), *[ORDINAL] * (self.distinct <= _MOST_POINTS), DISCRETE)
 
     def _count(self, ordered: Floats) -> Floats:
         steps = ordered[1:] - ordered[:-1]
@@ -87,6 +121,7 @@ class Draft:
         self.present, self.distinct = len(ordered), int(np.count_nonzero(rises)) + 1
         if self.distinct <= MAX_LEVELS:
             self.few = np.concatenate((ordered[:1], ordered[1:][rises]))
+            self.uncommon = len(ordered) - int(np.diff(ordered.searchsorted(self.few), append=len(ordered)).max())
         return steps
 
     def _keep_only(self, ordered: Floats, kept: slice) -> None:

@@ -11,34 +11,18 @@ import pandas as pd
 
 from jointcausal.arrays import Floats
 from jointcausal.errors import DataWarning, InputError, suggestion
-from jointcausal.table.columns import (
-    CONTINUOUS,
-    DISCRETE,
-    MERGED,
-    NORMAL_SCORES,
-    TEMPERED,
-    Column,
-    known_name,
-    listing,
-    name_of,
-)
-from jointcausal.table.decoding import FEW_VALUES, decode
-from jointcausal.table.drafts import MOST_CODES, Draft
+from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, MERGED, ORDINAL, Column, known_name, listing, name_of
+from jointcausal.table.decoding import decode
+from jointcausal.table.drafts import Draft
 from jointcausal.table.limits import MIN_ROWS, check_size
 from jointcausal.table.model import Table
 from jointcausal.table.reading import read_table
 from jointcausal.table.redundancy import collinear, duplicates
-from jointcausal.table.shapes import standardise, straighten, temper
 
 Types = str | Mapping[Any, str] | None
 
-TYPES = (DISCRETE, CONTINUOUS, "raw", "ignore")
+TYPES = (DISCRETE, ORDINAL, COUNT, CONTINUOUS, "raw", "ignore")
 _IGNORED = "ignored on request"
-_TRANSFORMS = {
-    NORMAL_SCORES: "Skewed or long-tailed, so replaced by normal scores (the type 'raw' prevents this)",
-    TEMPERED: "Long-tailed, so their farthest rows were drawn in (the type 'raw' prevents this)",
-    MERGED: "Categories that differ only in case or spacing were merged (the type 'discrete' prevents this)",
-}
 _NAMED = 20  # columns named in one warning; `Result.types` has them all
 
 
@@ -49,28 +33,22 @@ def prepare(data: Any, types: Types = None) -> tuple[Table, tuple[Column, ...]]:
     drafts = sorted(in_users_order, key=lambda draft: draft.name)  # as are the rows of `values`
     for draft in in_users_order:
         draft.survey(frame.index)
-    most_codes = _most_codes(drafts)
-    for draft in drafts:
-        if not draft.reason and _is_discrete(draft, most_codes):
+        if not draft.reason:
             draft.encode()
-    misshapen = standardise(values, [row for row, levels in _usable(drafts).items() if not levels])
-    notes = _find_duplicates(drafts, values, _usable(drafts))
-    tied = _find_collinear(drafts, values)
-    if misshapen := [row for row in misshapen if not drafts[row].reason and row not in tied]:
-        notes += _reshape(drafts, values, misshapen)
-    if tied:
-        involved = listing((repr(drafts[row].name) for row in tied), _NAMED)
+    notes = _find_duplicates(drafts)
+    if tied := _find_collinear(drafts):
+        involved = listing(map(repr, tied), _NAMED)
         notes.append(f"Exactly collinear columns: {involved}. Their edges are unreliable: leave one of them out.")
 
     columns = tuple(draft.column() for draft in in_users_order)
     for note in _changes(columns) + notes:
         warnings.warn(note, DataWarning, stacklevel=3)
-    levels = _usable(drafts)
-    for row, source in enumerate(levels):  # close the ranks in place, since a copy doubles the memory
-        if row != source:
-            values[row] = values[source]
-    names = tuple(drafts[row].name for row in levels)
-    return Table(names, values[: len(levels)], np.fromiter(levels.values(), np.int64)), columns
+    usable = [draft for draft in drafts if not draft.reason]
+    if len(usable) < len(drafts):
+        for row, draft in enumerate(usable):  # close the ranks in place, since a copy doubles the memory
+            values[row] = draft.values
+    names, variables = zip(*((draft.name, draft.variable) for draft in usable), strict=True)
+    return Table(names, values[: len(usable)], variables), columns
 
 
 def _as_frame(data: Any) -> pd.DataFrame:
@@ -125,65 +103,33 @@ def _drafts(frame: pd.DataFrame, types: Types) -> tuple[list[Draft], Floats]:
                 draft.values[:] = np.where(column.isna(), np.nan, 0)
             else:
                 decoded = decode(column, draft.name, draft.wanted, frame.attrs.get("decimal"))
-                draft.values[:], draft.categories, draft.reason, draft.transform = decoded
+                draft.values[:], draft.categories, draft.reason, draft.transform, draft.ordered = decoded
     for draft in drafts:
         if draft.wanted == "ignore":
             draft.reason = _IGNORED
     return drafts, values
 
 
-def _usable(drafts: list[Draft]) -> dict[int, int]:
-    """The number of levels of each row that is not set aside."""
-    return {row: len(draft.levels) for row, draft in enumerate(drafts) if not draft.reason}
-
-
-def _most_codes(drafts: list[Draft]) -> int:
-    """How many distinct numbers still count as codes: more if the whole table looks coded."""
-    counts = [draft.distinct for draft in drafts if not draft.reason and draft.wanted in (None, DISCRETE)]
-    numeric = [draft.distinct for draft in drafts if not (draft.reason or draft.categories or draft.wanted)]
-    is_coded = max(numeric, default=0) <= MOST_CODES and 2 * sum(count <= 5 for count in counts) >= len(counts)
-    return MOST_CODES if is_coded else FEW_VALUES
-
-
-def _is_discrete(draft: Draft, most_codes: int) -> bool:
-    if draft.wanted:
-        return draft.wanted == DISCRETE
-    return draft.categories is not None or draft.distinct <= min(most_codes, draft.present / 3)
-
-
-def _reshape(drafts: list[Draft], values: Floats, misshapen: list[int]) -> list[str]:
-    candidates = [row for row in misshapen if drafts[row].wanted != "raw"]
-    scored = straighten(values, _usable(drafts), candidates) if candidates else []
-    for row in scored:
-        drafts[row].transform = NORMAL_SCORES
-    notes = _find_duplicates(drafts, values, dict.fromkeys(scored, 0))  # such as a column and its logarithm
-    continuous = [row for row, levels in _usable(drafts).items() if not levels]
-    if all(drafts[row].wanted != "raw" for row in continuous):
-        for row in temper(values, continuous, sorted(set(candidates) - set(scored))):
-            drafts[row].transform = TEMPERED
-    return notes
-
-
-def _find_duplicates(drafts: list[Draft], values: Floats, levels: dict[int, int]) -> list[str]:
+def _find_duplicates(drafts: list[Draft]) -> list[str]:
     """Set aside copies of a measurement. Categories can agree by cause, so those are only named."""
     kept = []
-    for row, original in duplicates(values, levels).items():
-        if levels[row]:
-            kept.append(f"{drafts[original].name!r} and {drafts[row].name!r}")
+    for copy, original in duplicates([draft for draft in drafts if not draft.reason]):
+        if copy.measured:
+            copy.reason = f"duplicate of {original.name!r}"
         else:
-            drafts[row].reason = f"duplicate of {drafts[original].name!r}"
+            kept.append(f"{original.name!r} and {copy.name!r}")
     note = f"Duplicate columns: {listing(kept, _NAMED)}. An edge of one may belong to the other."
     return [note] if kept else []
 
 
-def _find_collinear(drafts: list[Draft], values: Floats) -> list[int]:
-    """Only where a column is continuous, since only then are relations modelled as linear."""
-    levels = _usable(drafts)
-    continuous = [row for row, count in levels.items() if not count]
-    whole = [row for row, count in levels.items() if count <= 2 and drafts[row].present == values.shape[1]]
-    found = collinear(values, whole) if continuous else []
-    if not set(continuous) <= set(whole):  # on the few complete rows, rare categories would agree by chance
-        found += collinear(values, continuous)
+def _find_collinear(drafts: list[Draft]) -> list[str]:
+    """Only where a column is a measurement, since only then are relations modelled as linear."""
+    measured = [draft for draft in drafts if draft.measured and not draft.reason]
+    usable = [draft for draft in drafts if (draft.measured or draft.distinct == 2) and not draft.reason]
+    whole = [draft for draft in usable if draft.present == len(draft.values)]
+    found = collinear(whole) if measured else []
+    if any(draft.present < len(draft.values) for draft in measured):
+        found += collinear(measured)  # on the few complete rows, rare categories would agree by chance
     return sorted(set(found))
 
 
@@ -207,6 +153,6 @@ def _changes(columns: tuple[Column, ...]) -> list[str]:
             if column.outliers
         ],
     }
-    for transform, what in _TRANSFORMS.items():
-        found[what] = [repr(column.name) for column in usable if column.transform == transform]
+    merged = "Categories that differ only in case or spacing were merged (the type 'discrete' prevents this)"
+    found[merged] = [repr(column.name) for column in usable if column.transform == MERGED]
     return [f"{what}: {listing(items, _NAMED)}." for what, items in found.items() if items]

@@ -27,7 +27,7 @@ def run(clinic, tmp_path, monkeypatch, capsys):
 
 def test_discover_prints_types_and_edges_and_explain_reads_its_file(run):
     printed = run("discover", "t.csv", "--method", "pc-stable", "--out", "r.json", "--out", "e.csv")
-    assert "discrete (levels): sex (2), smoker (2), stage (3)" in printed
+    assert "discrete (levels): sex (2), smoker (2)\n  ordinal (levels): stage (3)" in printed
     assert ["smoker", "--", "stage"] in [line.split()[:3] for line in printed.splitlines()]
     assert len(pd.read_csv("e.csv")) == 5
     assert run("explain", "r.json", "dose mg", "age").startswith("age -> dose mg\n")

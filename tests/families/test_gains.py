@@ -4,10 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy import stats
 from scipy.special import gammaln, logsumexp
 
 import jointcausal as jc
 from jointcausal import simulate
+from jointcausal.families.model import TABLE, Model
+from jointcausal.stats.view import view_of
+from jointcausal.table import prepare
+from jointcausal.tuning import SLOPE_SPREAD, UNIFORM_PRICE
 
 
 def likelihood_gain(frame, cause, effect):
@@ -23,13 +28,14 @@ def test_continuous_gain_is_a_penalised_regression():
     assert likelihood_gain(frame, "X1", "X2") == pytest.approx(expected, abs=0.02)
 
 
-def test_mixed_gain_is_a_penalised_logistic_regression():
+def test_mixed_gain_is_the_evidence_of_a_logistic_regression():
     rng = np.random.default_rng(0)
-    x = rng.normal(size=400)
-    y = (np.outer(x, [0, 0.3, -0.3]) + rng.gumbel(size=(400, 3))).argmax(axis=1)
-    fit = sm.MNLogit(y, sm.add_constant(x)).fit(disp=False)
-    frame = pd.DataFrame({"x": x, "y": np.array(list("abc"))[y]})
-    assert likelihood_gain(frame, "x", "y") == pytest.approx(fit.llr / 2 - 2 * 0.35 * np.log(400), abs=0.1)
+    x = stats.zscore(rng.normal(size=2000))
+    y = 0.2 * x + rng.logistic(size=2000) > 0
+    fit, slopes = sm.Logit(y, sm.add_constant(x)).fit(disp=False), np.linspace(-1, 1, 401)
+    ratios = np.exp([fit.model.loglike([fit.params[0], slope]) - fit.llnull for slope in slopes])
+    expected = np.log(np.trapezoid(ratios * stats.norm.pdf(slopes, scale=SLOPE_SPREAD), slopes))
+    assert likelihood_gain(pd.DataFrame({"x": x, "y": y}), "x", "y") == pytest.approx(expected, abs=0.2)
 
 
 @pytest.mark.parametrize("rows", [300, 40_000])  # within the table of log-gammas, and beyond it
@@ -44,7 +50,8 @@ def test_discrete_gain_is_a_ratio_of_dirichlet_mixtures(rows):
             score = (gammaln(table + prior) - gammaln(prior)).sum()
             score -= (gammaln(table.sum(axis=1) + prior.sum()) - gammaln(prior.sum())).sum()
             found.append(score - own * np.log1p(len(table) * strength))
-        return logsumexp(found)
+        return logsumexp(found, b=1 / 6)
 
-    expected = marginal(counts) - marginal(counts.sum(axis=0, keepdims=True))
-    assert likelihood_gain(frame, "X1", "X2") == pytest.approx(expected, abs=0.01)
+    expected = marginal(counts) - max(marginal(counts.sum(axis=0, keepdims=True)), -rows * np.log(3) - UNIFORM_PRICE)
+    model = Model(view_of(prepare(frame)[0]), {})
+    assert model.score(1, TABLE, [0]) - model.score(1, TABLE, []) == pytest.approx(expected, abs=0.01)

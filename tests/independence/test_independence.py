@@ -4,19 +4,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from causal_oracle import table_of
 from scipy import linalg, stats
 
 from jointcausal import InputError
 from jointcausal.independence.calibration import chance_of_independence
 from jointcausal.independence.choice import independence_test
 from jointcausal.independence.tails import log_chi2_tail
-from jointcausal.table.model import Table
+from jointcausal.stats.view import view_of
 
 GAPS = pytest.mark.parametrize("gaps", [0.0, 0.1])
 
 
 def as_table(values, levels):
-    return Table(tuple(f"v{j}" for j in range(len(levels))), np.array(values, float), np.array(levels))
+    return view_of(table_of(values, levels))
 
 
 def related(levels, rows=400, gaps=0.0, seed=0):

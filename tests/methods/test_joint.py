@@ -155,7 +155,8 @@ def test_an_interrupt_ends_the_search_and_its_threads():
     with pytest.raises(KeyboardInterrupt):
         jc.discover(frame, effort=1000, progress=lambda stage: stage == "searching, stage 2" and timer.start())
     for thread in set(threading.enumerate()) - before:
-        thread.join(60)
+        if thread.ident:  # the interrupt may have come before it could start
+            thread.join(60)
         assert not thread.is_alive()
 
 

@@ -103,8 +103,22 @@ def test_the_check_sees_a_curve_that_the_search_missed():
     result = jc.discover(frame, "fges", types="raw")
     check = jc.check_graph(result)
     assert result.edges.empty
-    assert check.violations.loc[0, ["a", "b", "curved"]].tolist() == ["y", "x", True]
-    assert "y depends on the square of x" in repr(check) and "hidden common cause" in repr(check)
+    assert {*check.violations.loc[0, ["a", "b"]]} == {"x", "y"} and check.violations.curved[0]
+    assert "though not in a line" in repr(check) and "hidden common cause" in repr(check)
+
+
+@pytest.mark.parametrize(
+    "options", [{"noise": "exponential", "curves": 0}, {"noise": "any", "spread": 0.5, "scales": 0.3}]
+)
+def test_a_true_graph_with_curves_or_skewed_noise_passes(options):
+    dags = [simulate.random_dag(15, 3, seed=seed) for seed in range(12)]
+    assert sum(jc.check_graph(dag, simulate.curved(dag, 500, seed=1, **options)).passed for dag in dags) >= 11
+
+
+def test_the_check_sees_an_exclusive_or():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (500, 6)), columns=list("abcdef"))
+    check = jc.check_graph(nx.empty_graph("abcdef", nx.DiGraph), frame.assign(c=frame.a ^ frame.b))
+    assert {*check.violations.loc[0, ["a", "b"]]} <= set("abc") and check.violations.adjusted[0] < 1e-20
 
 
 def test_the_check_leaves_out_cells_that_were_set():

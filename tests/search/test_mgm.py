@@ -10,6 +10,7 @@ import jointcausal as jc
 from jointcausal import simulate
 from jointcausal.search.mgm import moral_graph, screen
 from jointcausal.stats.moments import moments
+from jointcausal.stats.view import view_of
 from jointcausal.table import prepare
 
 
@@ -80,7 +81,7 @@ def mixed():
 
 def test_the_default_keeps_the_true_edges_and_few_others(mixed):
     dag, frame = mixed
-    table, _ = prepare(frame)
+    table = view_of(prepare(frame)[0])
     for edges in moral_graph(table), screen(moments(table)):
         found = pairs(np.array(table.names)[edges].tolist())
         assert len(found & pairs(dag.edges)) >= 0.95 * len(dag.edges)

@@ -51,7 +51,7 @@ def test_pruning_is_exact_and_saves_tests(method, doubt):
     for dag in [COUNTER_EXAMPLE, *(random_dag(rng, 12) for _ in range(50))]:
         problem = oracle_problem(dag, moral=True)
         for prune in counts:
-            test = independence_test(problem.table, problem.test)
+            test = independence_test(problem.view, problem.test)
             found = search_skeleton(test, len(dag), problem.moral_graph, method, prune=prune, doubt=doubt)
             assert found.edges.tolist() == sorted(map(sorted, dag.edges))
             counts[prune] += test.count

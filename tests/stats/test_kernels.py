@@ -1,17 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from causal_oracle import table_of
 
 from jointcausal.compiled.bits import pack
 from jointcausal.stats.counts import encode, new_strata, stratify, tabulate
 from jointcausal.stats.moments import dependence, embed, factorise, moments
-from jointcausal.table.model import Table
 
 
 def random_table(rng, levels, rows, gaps=0.0):
     values = np.array([rng.integers(0, k, rows) if k else rng.normal(size=rows) for k in levels], float)
     values[rng.random(values.shape) < gaps] = np.nan
-    return Table(tuple(map(str, range(len(levels)))), values, np.array(levels))
+    return table_of(values, levels)
 
 
 @pytest.mark.parametrize("given", [0, 1, 2, 5])  # five variables overflow the packed cells

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import jointcausal as jc
 from jointcausal.table import prepare
@@ -13,13 +12,6 @@ def described(data, types=None):
     return {column.label: column for column in prepare(data, types)[1]}
 
 
-def chain(noise, size=12):
-    values = noise((size, 1000))
-    for row in range(1, size):
-        values[row] += 0.6 * values[row - 1]
-    return pd.DataFrame(values.T).add_prefix("x")
-
-
 def test_the_table_keeps_its_contract(clinic):
     table, columns = prepare(clinic)
     assert [column.label for column in columns] == list(clinic)
@@ -29,8 +21,8 @@ def test_the_table_keeps_its_contract(clinic):
         "smoker": 2,
         "stage": 3,
     }
-    np.testing.assert_allclose(table.values[0], stats.zscore(clinic.age))
-    assert np.bincount(table.values[5].astype(int)).tolist() == clinic.stage.value_counts().tolist()
+    for name in "age", "income", "stage":
+        np.testing.assert_array_equal(table.numbers(table.names.index(name)), clinic[name])
     assert table.values.flags.c_contiguous
 
 
@@ -39,12 +31,6 @@ def test_the_callers_data_are_left_alone():
     before = values.copy()
     assert list(described(values)) == [0, 1, 2]
     assert (values == before).all()
-
-
-def test_order_units_and_coding_change_nothing(clinic):
-    other = clinic.assign(weight=clinic.weight * 1e200, age=clinic.age / 12 + 3, stage=clinic.stage * -0.7)
-    other = other.sample(frac=1, random_state=0).iloc[:, ::-1]
-    np.testing.assert_allclose(prepare(other)[0].values, prepare(clinic)[0].values[:, other.index], atol=1e-9)
 
 
 @pytest.mark.parametrize("dtype", [bool, "boolean", int, "Int8", float, "category", object, str, "bool[pyarrow]"])
@@ -67,12 +53,6 @@ def test_gap_marks_are_no_levels(mark, clinic):
     assert all((found[k].kind, found[k].levels, found[k].gaps) == (c.kind, c.levels, 1) for k, c in clean.items())
 
 
-def test_the_whole_table_decides_on_many_codes(clinic):
-    coded = clinic[["sex", "smoker", "stage"]].assign(scenario=clinic.age % 12)
-    assert described(coded)["scenario"].kind == "discrete"
-    assert described(coded.assign(age=clinic.age))["scenario"].kind == "continuous"
-
-
 def test_genotypes_keep_their_case_but_words_do_not(clinic):
     rng = np.random.default_rng(0)
     frame = clinic.assign(gene=rng.choice(["AABB", "AaBb", "aabb"], 400), arm=rng.choice(["drug", "Drug", "b"], 400))
@@ -93,6 +73,8 @@ def test_types_override_the_rule(clinic):
         ({"age": "discreet"}, "Did you mean 'discrete'"),
         ({"sex": "continuous"}, "'sex' should hold numbers"),
         ("discrete", "'dose mg' has 2\\d\\d levels|'income' has \\d+ levels"),
+        ({"sex": "ordinal"}, "'sex' is ordinal, but the order of '(fe)?male' in row 0 is not known"),
+        ({"weight": "count"}, "'weight' is a count, but row 0 has"),
         (["age"], "one word or a dict"),
         ("ignore", "at least 2 usable columns"),
     ],
@@ -134,6 +116,8 @@ def test_unusable_columns_are_set_aside_by_name(name, clinic):
 
 
 def test_duplicates_are_named(clinic):
+    with pytest.warns(jc.DataWarning, match="'log age' \\(duplicate of 'age'\\)"):
+        prepare(clinic.assign(**{"log age": np.log(clinic.age)}))
     with pytest.warns(jc.DataWarning, match="'years' \\(duplicate of 'age'\\)"):
         assert "years" not in prepare(clinic.assign(years=2020 - clinic.age))[0].names
     with pytest.warns(jc.DataWarning, match="Duplicate columns: 'grade' and 'stage'"):
@@ -170,32 +154,3 @@ def test_a_small_subgroup_is_no_outlier(clinic, recwarn):
 @pytest.mark.parametrize(("value", "gaps"), [(5000, 0), (9999, 60)])
 def test_a_common_far_value_is_a_gap_only_if_it_looks_like_one(value, gaps, clinic, recwarn):
     assert described(clinic.assign(age=clinic.age.mask(clinic.index < 60, value)))["age"].gaps == gaps
-
-
-def test_a_skewed_scale_gets_normal_scores():
-    frame = np.exp(chain(np.random.default_rng(0).standard_normal)).round(2)
-    with pytest.warns(jc.DataWarning, match="normal scores.*'x0'"):
-        table, columns = prepare(frame)
-    assert {column.transform for column in columns} == {"normal scores"}
-    scores = stats.norm.ppf((stats.rankdata(frame.x0) - 0.5) / len(frame))
-    np.testing.assert_allclose(table.values[0], stats.zscore(scores), atol=1e-12)
-    assert not any(column.transform for column in described(frame, "raw").values())
-
-
-def test_skewed_noise_in_linear_relations_stays_raw():
-    frame = chain(np.random.default_rng(0).standard_exponential)
-    with pytest.warns(jc.DataWarning, match="drawn in"):
-        table, columns = prepare(frame)
-    assert "normal scores" not in {column.transform for column in columns}
-    near = frame.apply(stats.zscore).abs().max(axis=1) <= 4
-    assert stats.pearsonr(table.values[0, near], frame.x0[near]).statistic == pytest.approx(1)
-    assert abs(table.values).max() < 4.5
-
-
-def test_one_far_row_makes_no_correlation():
-    values = np.random.default_rng(0).standard_t(4, (2, 500))
-    values = np.vstack([values, values + np.random.default_rng(1).standard_t(4, (2, 500))])
-    values[:, 0] += [12, 12, 12, 12]
-    with pytest.warns(jc.DataWarning):
-        table, _ = prepare(values.T)
-    assert np.corrcoef(values)[0, 1] > 0.1 > np.corrcoef(table.values)[0, 1]

@@ -22,6 +22,7 @@ from jointcausal.table.reading import FilePath, open_text
 
 FORMAT, VERSION = "jointcausal-result", 2
 _DTYPES = {"a": np.int64, "b": np.int64, "rows": np.int64, "given": object, "rule": str, "atom": str}
+_DTYPES |= {"unit": str, "form": str, "spread": bool, "partner": np.int64}
 
 
 def dumps(result: Record) -> str:
@@ -43,6 +44,7 @@ def dumps(result: Record) -> str:
         "tests": findings.tests,
         "pulls": findings.pulls,
         "values": findings.values,
+        "effects": findings.effects,
     }
     parts = (f'"{key}": {json.dumps(plain(part), ensure_ascii=False)}' for key, part in document.items())
     return "{\n" + ",\n".join(parts) + "\n}\n"
@@ -95,7 +97,10 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """An edge had one reason, and was directed unless that was "UNDIRECTED"."""
     graph = document["graph"]
     marks = [["CIRCLE", "CIRCLE"] if name == "UNDIRECTED" else ["TAIL", "ARROW"] for name in graph["reasons"]]
-    return document | {"graph": graph | {"marks": marks, "reasons": [[name, name] for name in graph["reasons"]]}}
+    return document | {
+        "effects": None,
+        "graph": graph | {"marks": marks, "reasons": [[name, name] for name in graph["reasons"]]},
+    }
 
 
 def _knowledge(constraints: Constraints) -> dict[str, Any]:
@@ -109,6 +114,7 @@ def _knowledge(constraints: Constraints) -> dict[str, Any]:
         "no_edges_within": closed,
         "forbidden": np.argwhere(others),
         "required": constraints.required,
+        "untestable": constraints.untestable,
     }
 
 
@@ -133,8 +139,11 @@ def _result(document: dict[str, Any]) -> Record:
         None if document["pulls"] is None else _frame(document["pulls"], size),
         {name: _frame(atoms, size) for name, atoms in document["values"].items()},
         dict(document["report"]),
+        None if document["effects"] is None else _frame(document["effects"], size),
     )
-    constraints = Constraints(forbidden, _pairs(knowledge["required"], size), tiers)
+    constraints = Constraints(
+        forbidden, _pairs(knowledge["required"], size), tiers, _pairs(knowledge.get("untestable", []), size)
+    )
     settings = {"method": document["settings"]["method"], **document["settings"]}
     return Record(columns, None, constraints, findings, settings, int(document["rows"]))
 

@@ -3,12 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jointcausal.arrays import Floats, Ints
+from jointcausal.arrays import Floats, Ints, Singles
 from jointcausal.compiled.decorators import summing
-
-Singles = NDArray[np.float32]
 
 
 class Blocks(NamedTuple):

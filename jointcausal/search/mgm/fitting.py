@@ -9,9 +9,10 @@ import numpy as np
 from jointcausal.arrays import Floats, Ints
 from jointcausal.errors import ConvergenceWarning
 from jointcausal.graph.pairs import distinct_pairs
+from jointcausal.search.completion import without_gaps
 from jointcausal.search.mgm.mixed import Mapper, MixedLoss
 from jointcausal.search.mgm.solver import Effort, Fit, Penalty, minimise
-from jointcausal.table.model import Table
+from jointcausal.stats.view import View
 
 _CHANCE_NEIGHBOURS = 4
 _ROUGH = Effort(tolerance=0.1)
@@ -39,20 +40,17 @@ class Estimate(NamedTuple):
         return distinct_pairs(self.loss.variables[self.fit.edges])
 
 
-def moral_graph(table: Table, threads: int = 1, penalty: float | None = None) -> Ints:
+def moral_graph(table: View, threads: int = 1, penalty: float | None = None) -> Ints:
     """The model's edges; sorted, smaller position first. `penalty` is one λ for all three types of edge."""
     lambdas = None if penalty is None else Lambdas(penalty, penalty, penalty)
     return estimate(table, lambdas, threads, Effort(tolerance=0.02)).edges
 
 
 def estimate(
-    table: Table, lambdas: Lambdas | None, threads: int, effort: Effort, steps_seed: int | None = None
+    table: View, lambdas: Lambdas | None, threads: int, effort: Effort, steps_seed: int | None = None
 ) -> Estimate:
     """Without `lambdas`, they come from StEPS if it has a seed, and otherwise from the level of chance."""
-    if table.has_gaps:
-        from jointcausal.search.completion import complete
-
-        table = complete(table, threads=threads)
+    table = without_gaps(table, threads=threads).view
     values = table.values
     with ThreadPoolExecutor(threads) as pool:
         mapper: Mapper = pool.map if threads > 1 else map

@@ -9,6 +9,7 @@ from jointcausal.search.ordering.state import SLOTS, Slots, as_sets, members
 
 _ROOMY = 44  # the slots beyond these are kept for arcs that the data or the rules ask for
 _MOST_SIBLINGS = 5
+TEAMS = 2  # for each child
 
 
 class Candidates:
@@ -21,6 +22,7 @@ class Candidates:
         self._label = np.arange(1, self.size + 1)
         self._slot = np.full((self.size, self.size), -1, np.int8)  # [child, parent]
         self._required = np.zeros(self.size, np.int64)
+        self._teams: dict[int, list[Ints]] = {}
         if (demand := np.bincount(required[:, 1], minlength=self.size)).max() > SLOTS:
             raise InputError(f"{names[demand.argmax()]!r} is required to have more than {SLOTS} parents.")
         self.admit(required, self._required)
@@ -41,6 +43,10 @@ class Candidates:
         """[child - first, parent]: whether neither direction is ruled out nor a candidate."""
         open_arcs = (self._slot[first:end] < 0) & ~self._forbidden[:, first:end].T
         return open_arcs | ((self._slot[:, first:end].T < 0) & ~self._forbidden[first:end])
+
+    def barred(self, first: int, end: int) -> Bools:
+        """[child - first, parent]: whether the knowledge rules the arc out."""
+        return self._forbidden[:, first:end].T
 
     def admit(self, arcs: Ints, parents: Ints | None = None) -> None:
         """Give slots to arcs, the first ones first.
@@ -70,11 +76,28 @@ class Candidates:
             self._assign(np.full(len(taken), full), taken, waiting[: len(taken)])
             self._label[full] += self.size
 
+    def team_up(self, child: int, members: Ints, parents: Ints) -> None:
+        """Have the search try these parents together."""
+        arcs = np.column_stack([members, np.full(len(members), child)])
+        self.admit(both_ways(arcs), parents)
+        self._teams[child] = [arcs, *self._teams.get(child, [])][:TEAMS]
+
+    def forget(self, children: Ints) -> None:
+        """Make the memo forget these, whose scores have changed."""
+        self._label[children] += self.size
+
     def slots(self) -> Slots:
         x, y = distinct(with_reverses(self.arcs(self.all_numbers()))).T
         related = np.column_stack([y, self._slot[x, y], self._slot[y, x]])
         first = np.searchsorted(x, np.arange(self.size + 1))
-        return Slots(self.variable, self.count, self._label, self._required, first, related)
+        return Slots(self.variable, self.count, self._label, self._required, self._team_sets(), first, related)
+
+    def _team_sets(self) -> Ints:
+        sets = np.zeros((self.size, TEAMS), np.int64)
+        for child, teams in self._teams.items():
+            for at, numbers in enumerate(map(self.numbers, teams)):
+                sets[child, at] = np.bitwise_or.reduce(1 << numbers % SLOTS) if (numbers >= 0).all() else 0
+        return sets
 
     def _assign(self, child: Ints, slot: Ints, parent: Ints) -> None:
         self.variable[child, slot], self._slot[child, parent] = parent, slot

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from jointcausal.search.ordering.state import Workspace, new_workspace
-from jointcausal.stats.scores import Scorer
+from jointcausal.families.state import Scorer
+from jointcausal.search.ordering.state import Workspace, new_fits, new_workspace
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -20,7 +20,8 @@ class Crew:
     def __init__(self, scorer: Scorer, threads: int, deadline: float) -> None:
         self.stop = np.zeros(1, np.bool_)
         self.deadline = deadline
-        self.workspaces = [new_workspace(scorer) for _ in range(min(threads, _MOST_THREADS))]
+        fits = new_fits(len(scorer.regime))
+        self.workspaces = [new_workspace(scorer, fits) for _ in range(min(threads, _MOST_THREADS))]
 
     @property
     def late(self) -> bool:

@@ -6,27 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.compiled.bits import lowest_bit
+from jointcausal.compiled.bits import count_bits, lowest_bit
 from jointcausal.compiled.decorators import as_int, inline, inner, lean
 from jointcausal.compiled.random import uniform
 from jointcausal.compiled.reference import refer
-from jointcausal.search.ordering.families import (
-    climb,
-    crowded,
-    fit,
-    gains_of,
-    load,
-    score,
-    switch,
-    toggle_gain,
-    value,
-)
+from jointcausal.families.state import family_score
+from jointcausal.search.ordering.memo import fit, gains_of, score
+from jointcausal.search.ordering.parents import climb, confirm, crowded, guess, load, switch, toggle_gain, value
 from jointcausal.search.ordering.state import Context
 
 _ALLOWED, _LINE, _THEIRS = range(3)  # rows of the workspace's integers
-# A slide turns back once it has lost this many nats, plus so many temperatures and its lure. What lies beyond is seldom
+# A slide turns back once it has lost its reach, plus so many temperatures and its lure. What lies beyond is seldom
 # better, and holds the large families that cost most to score.
-_REACH, _REACH_TEMPERATURES = 30.0, 3.0
+_REACH_TEMPERATURES = 3.0
 _HOPELESS = 12.0  # the log odds against a choice beyond which no number is drawn for it
 
 
@@ -62,8 +54,11 @@ def sweep(whole: Context, temperatures: Floats, drawn: Ints, budget: int) -> Non
 
 
 @lean
-def measure(whole: Context, first: int, gains: NDArray[np.float32]) -> None:
-    """Set `gains[child - first, y]` to what y adds to the score of the child's other parents, if y is earlier."""
+def measure(whole: Context, first: int, gains: NDArray[np.float32], doubt: float) -> None:
+    """Set `gains[child - first, y]` to what y adds to the score of the child's other parents, if y is earlier.
+
+    Where a screen only guesses, a gain above `doubt` is fitted.
+    """
     context = refer(whole)
     chain, scratch = context.chain, context.workspace.scratch
     for row in range(len(gains)):
@@ -80,14 +75,21 @@ def measure(whole: Context, first: int, gains: NDArray[np.float32]) -> None:
             if chain.place[other] < chain.place[child] and gains[row, other] == -np.inf:
                 scratch.others[others] = other
                 others += 1
-        score(context, child, parents, others)
+        own, count = score(context, child, parents, others), count_bits(parents)
         for at in range(others):
             gains[row, scratch.others[at]] = scratch.gains[at]
+        for at in range(0 if context.scorer.exact[child] else others):
+            other = scratch.parents[count] = scratch.others[at]
+            if gains[row, other] > doubt:
+                gains[row, other] = family_score(context.scorer, scratch, child, count + 1, as_int(0)) - own
 
 
 @inline
 def _slide(context: Context, x: int, temperature: float) -> None:
-    """Put x into one of the gaps between the variables related to it, by its width and what it scores."""
+    """Put x into one of the gaps between the variables related to it, by what the DAG then scores.
+
+    Gaps that give the same DAG share one chance. Otherwise a DAG would be the likelier for fitting many orders.
+    """
     chain, related, integers = context.chain, context.slots.related, context.workspace.integers
     allowed, line, theirs, required = (
         integers[_ALLOWED],
@@ -97,17 +99,22 @@ def _slide(context: Context, x: int, temperature: float) -> None:
     )
     count, here = _line_up(context, x)
     start, start_loss = climb(context, x, chain.parents[x], allowed[x]), chain.loss[0]
-    reach = _REACH + _REACH_TEMPERATURES * temperature + context.objective.lure[x]
+    reach = context.reach + _REACH_TEMPERATURES * temperature + context.objective.lure[x]
     best, best_gap, best_parents = -np.inf, here, start
+    home_draw, home_width = _gumbel(context), 0.0
     for step in (-1, 1):
         mine, open_slots, gained, gap = start, allowed[x], 0.0, here
+        draw, width, home, changed = home_draw, home_width, True, False
         while True:
             lead = gained + start_loss - chain.loss[0]
-            if (gap != here or step < 0) and lead / temperature + _HOPELESS > best:
+            if changed:  # the largest of these draws falls to each DAG with the chance that is its due
+                hopeful = lead / temperature + _HOPELESS > best
+                draw, width, home = lead / temperature + _gumbel(context) if hopeful else -np.inf, 0.0, False
+            if (gap != here or step < 0) and draw >= best:
                 low, high = _bounds(context, gap, count)
-                # The largest of these Gumbel draws falls to each gap with the chance that is its due.
-                draw = lead / temperature + math.log((low - high) / math.log(uniform(context.random)))
-                if draw > best and high - low > 1e-12:
+                width += high - low
+                home_width = width if home else home_width
+                if high - low > 1e-12 and uniform(context.random) * width < high - low:
                     best, best_gap, best_parents = draw, gap, mine
             at = gap if step > 0 else gap - 1
             if at < 0 or at >= count or lead < -reach:
@@ -115,14 +122,14 @@ def _slide(context: Context, x: int, temperature: float) -> None:
             y, y_in_x, x_in_y = related[line[at], 0], _bit(related[line[at], 1]), _bit(related[line[at], 2])
             if required[x] & y_in_x or required[y] & x_in_y:
                 break
-            open_slots ^= y_in_x
+            open_slots, before = open_slots ^ y_in_x, mine
             for turn in (-1, 1):  # whichever loses a parent goes first, so the two are never each other's
                 if turn == step:
                     mine, gain = _cross(context, x, mine, open_slots, y_in_x)
                 else:
                     theirs[at], gain = _cross(context, y, chain.parents[y], allowed[y] ^ x_in_y, x_in_y)
                 gained += gain
-            gap += step
+            gap, changed = gap + step, mine != before or theirs[at] != chain.parents[y]
         switch(context, x, mine, start)
         for at in range(min(gap, here), max(gap, here)):
             switch(context, related[line[at], 0], theirs[at], chain.parents[related[line[at], 0]])
@@ -165,6 +172,11 @@ def _bounds(context: Context, gap: int, count: int) -> tuple[float, float]:
 
 
 @inline
+def _gumbel(context: Context) -> float:
+    return -math.log(-math.log(uniform(context.random)))
+
+
+@inline
 def _bit(slot: int) -> int:
     return 1 << slot if slot >= 0 else 0
 
@@ -174,7 +186,7 @@ def _cross(context: Context, child: int, parents: int, allowed: int, passed: int
     """The child's parents, and the value they gain, once the slot `passed` has entered or left `allowed`."""
     if not passed & (parents | allowed):
         return parents, 0.0
-    if passed & allowed and not crowded(context, child, parents):
+    if passed & allowed and not crowded(context, child, parents) and not context.slots.teams[child, 0]:
         row = gains_of(context, child, parents)
         if toggle_gain(context, child, parents, row, lowest_bit(passed), 0.0) <= 0:
             return parents, 0.0
@@ -192,8 +204,11 @@ def _redraw(context: Context, child: int) -> int:
         while free:
             slot = lowest_bit(free)
             free &= free - 1
-            gain = toggle_gain(context, child, parents, row, slot, -_HOPELESS)
-            if gain > -_HOPELESS and uniform(context.random) * (1 + math.exp(-gain)) < 1:
+            gain = guess(context, child, parents, row, slot, -_HOPELESS)
+            if gain <= -_HOPELESS:
+                continue
+            needed = -math.log(1 / uniform(context.random) - 1)
+            if confirm(context, child, parents, row, slot, gain, needed) > needed:
                 parents = switch(context, child, parents, parents ^ 1 << slot)
                 row = gains_of(context, child, parents)
     return parents

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jointcausal import tuning
 from jointcausal.arrays import Floats, Ints
 from jointcausal.graph import MarkedGraph
 from jointcausal.search.ordering.recombine import recombine
@@ -12,7 +13,6 @@ from jointcausal.search.ordering.search import LANES, OrderingSearch
 from jointcausal.search.ordering.state import SLOTS, Chain, as_sets, members
 
 _WARM_UP = (4.0, 2.0, 1.5, 1.0)  # so that the runs part ways
-_TEMPERATURE = 1.0
 _DRAWS = 18  # from one run
 Classify = Callable[[Ints], MarkedGraph]  # from the arcs of a DAG to its class, with the edges in the same order
 
@@ -27,7 +27,7 @@ class Posterior(NamedTuple):
 
 def sample(search: OrderingSearch, classify: Classify, rounds: int) -> Posterior:
     found = [search.best.parents[None]]
-    schedule = np.append(_WARM_UP, np.full(_DRAWS, _TEMPERATURE))
+    schedule = np.append(_WARM_UP, np.full(_DRAWS, tuning.SAMPLING_TEMPERATURE))
     for turn in range(rounds):
         if turn and search.crew.late:
             break

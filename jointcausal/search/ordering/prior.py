@@ -4,37 +4,64 @@ import math
 
 import numpy as np
 
-from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.stats.scores import Scorer
+from jointcausal import tuning
+from jointcausal.arrays import Floats, Ints
+from jointcausal.families.state import Scorer
 from jointcausal.table.model import Table
 
-# The search is free to pick the order that flatters an edge most, so the odds against one are not enough.
-_SURCHARGE = {"counted": 1.0, "regressed": 1.5}
-_TWIN = 3.0
+_LOWEST, _BIN = -8.0, 0.25
+_GAINS = _LOWEST + _BIN * np.arange(128)
+_FAINT_SHARES = np.append(0, np.geomspace(0.002, 0.1, 12))[:, None]
+
+
+def tally(gains: np.ndarray) -> Ints:
+    """How many of the finite gains are nearest to each point of a grid."""
+    bins = np.clip((gains[gains > -np.inf] - _LOWEST) / _BIN + 0.5, 0, len(_GAINS) - 1)
+    return np.bincount(bins.astype(np.intp), minlength=len(_GAINS))
+
+
+def _density(counts: Ints, factors: Floats) -> float:
+    """The share of pairs that are joined, by EM, given each gain's Bayes factor."""
+    pairs, share = counts.sum(), counts[_GAINS > 5].sum() / max(counts.sum(), 1)
+    for _ in range(5):
+        share = min((counts @ (1 - (1 - share) / (1 - share + share * factors)) + 1) / (pairs + 2), tuning.DENSEST)
+    return share
 
 
 class EdgePrior:
-    """The log odds against an edge, at the density of the present graph. `table` is as given, with its gaps."""
+    """The log odds against an edge, at the density that the data suggest. `table` is as given, with its gaps."""
 
     def __init__(self, table: Table, scorer: Scorer) -> None:
         self.names, self._scorer = table.names, scorer
         self._table, self._twins = table, np.arange(table.size)  # the same number for identical columns
         self._compared: set[tuple[int, int]] = set()
-        self._seen_together: np.ndarray | None = None
-        self._corrections: np.ndarray | None = None
-        if table.has_gaps:
-            seen = (~np.isnan(table.values)).astype(np.float32)
-            self._seen_together = seen @ seen.T / table.rows
-        self.expect(np.zeros((0, 2), np.int64), np.zeros(table.size))
+        self._faint_cost = math.inf
+        self.bends = np.zeros(table.size)  # for each variable, the nats that its family owes to more than lines
+        self.cost = math.log(2 + table.size * (table.size - 1) / 2)
+        self.pair_twins(np.zeros((0, 2), np.int64), np.zeros(table.size))
 
-    def expect(self, dag: Ints, favour: Floats) -> None:
-        """Go by a DAG's density, and note the identical columns that it joins.
+    def expect(self, counts: Ints) -> None:
+        """Take the density at which as many edges are expected after the data as before.
 
-        Of those, the one that the rules `favour` most, or else the first, stands for all.
+        `counts` is a `tally` of all pairs' gains. Those are by the data alone, so no rule can feed on its own edges.
         """
-        size, levels = len(self.names), self._table.levels[dag]
-        self.cost = math.log(1 + size * (size - 1) / 2 / (len(dag) + 1))
-        self.cost += _SURCHARGE["counted" if self._scorer.counted else "regressed"]
+        surcharge = tuning.SURCHARGE
+        self.cost = min(surcharge - math.log(_density(counts, np.exp(_GAINS - surcharge))), self._faint_cost)
+
+    def allow_for_faint(self, counts: Ints) -> None:
+        """Lower the cost if many pairs gain a little more than chance would. This needs the gains of straight lines."""
+        shrunk = tuning.FAINT_SIGNAL / (1 + tuning.FAINT_SIGNAL)
+        for_clear = np.exp(_GAINS)  # Bayes factors against no edge
+        for_faint = np.exp(shrunk * (_GAINS + self._scorer.charge[0])) * math.sqrt(1 - shrunk)
+        clear = _density(counts, for_clear / math.exp(tuning.SURCHARGE))
+        fits = np.log(1 - clear - _FAINT_SHARES + clear * for_clear + _FAINT_SHARES * for_faint) @ counts
+        faint = _FAINT_SHARES[(fits - tuning.FAINT_PRICE * (_FAINT_SHARES[:, 0] > 0)).argmax(), 0]
+        even = float(np.interp(0, np.log(clear * for_clear + faint * for_faint), _GAINS))
+        self._faint_cost = max(even, tuning.FAINT_COST) if faint else math.inf
+
+    def pair_twins(self, dag: Ints, favour: Floats) -> None:
+        """Note the identical columns that a DAG joins. The one that the rules `favour` most stands for all."""
+        levels = self._table.levels[dag]
         alike = dag[(levels[:, 0] == levels[:, 1]) & (levels[:, 0] > 0)]
         for a, b in sorted(set(map(tuple, np.sort(alike, axis=1).tolist())) - self._compared):
             self._compared.add((a, b))
@@ -43,27 +70,23 @@ class EdgePrior:
         order = np.lexsort((-favour.round(3), self._twins))
         self._first_twin = order[np.searchsorted(self._twins[order], self._twins)]
 
-    def correct(self, parents: Ints, child: int, gains: Floats, mirrored: Bools) -> None:
-        """Take `gains` off the costs of arcs into a child, and where `mirrored` off those of their reverses."""
-        if self._corrections is None:
-            self._corrections = np.zeros((len(self.names),) * 2, np.float32)
-        self._corrections[parents, child] = gains
-        self._corrections[child, parents[mirrored]] = gains[mirrored]
+    def inflation(self, a: Ints, b: Ints) -> Floats:
+        """Filled gaps repeat what the complete rows say, which adds this share to the evidence for an edge."""
+        if not self._table.has_gaps:
+            return np.zeros(len(a))
+        return np.maximum(self._scorer.unit / np.maximum(self._table.seen_together[a, b], 1e-6) - 1, 0)
 
     def costs(self, a: Ints, b: Ints) -> Floats:
         """Of the arcs a -> b."""
-        return self.plain_costs(a, b) - (0 if self._corrections is None else self._corrections[a, b])
-
-    def plain_costs(self, a: Ints, b: Ints) -> Floats:
-        costs = np.full(len(a), self.cost)
-        if self._seen_together is not None:
-            # Filled gaps repeat what the complete rows say, which inflates the evidence for an edge by this much.
-            inflation = 1 / np.maximum(self._seen_together[a, b], 1e-6) - 1
+        # No fitted shape is quite right, and any column that goes with its error would pass for a parent.
+        costs = self.cost + tuning.MISFIT * np.maximum(self.bends[a], self.bends[b])
+        if self._table.has_gaps:
+            inflation = self.inflation(a, b)
             widths = np.diff(self._scorer.start)
-            costs += inflation * (self.cost + self._scorer.cost[0] * widths[a] * widths[b])
+            costs += inflation * (self.cost + self._scorer.charge[0] * widths[a] * widths[b])
         # No data can tell which of two identical columns an edge belongs to. Keep them together.
         first = self._first_twin
-        costs += _TWIN * (((first[a] != a) | (first[b] != b)) & (first[a] != b) & (first[b] != a))
+        costs += tuning.TWIN_PRICE * (((first[a] != a) | (first[b] != b)) & (first[a] != b) & (first[b] != a))
         return costs
 
 

@@ -9,7 +9,7 @@ from jointcausal.compiled.bits import lowest_bit
 from jointcausal.compiled.decorators import as_int, inner, lean
 from jointcausal.compiled.random import uniform
 from jointcausal.compiled.reference import refer
-from jointcausal.search.ordering.families import TINY, load, switch
+from jointcausal.search.ordering.parents import TINY, load, switch
 from jointcausal.search.ordering.state import Chain, Context
 
 _LEADER, _NEXT, _SEEN, _STACK, _LEFT, _OWN = range(6)  # rows of the workspace's integers

@@ -6,19 +6,20 @@ from graphlib import TopologicalSorter
 import numpy as np
 from numpy.typing import NDArray
 
-from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal import tuning
+from jointcausal.arrays import Floats, Ints
+from jointcausal.families.model import Model
 from jointcausal.knowledge import Constraints
 from jointcausal.search.ordering.candidates import Candidates, both_ways, two_steps
 from jointcausal.search.ordering.crew import Crew
 from jointcausal.search.ordering.moves import measure, sweep
 from jointcausal.search.ordering.objective import NO_RULES, Rules, arrange
-from jointcausal.search.ordering.prior import EdgePrior
+from jointcausal.search.ordering.prior import EdgePrior, tally
 from jointcausal.search.ordering.recombine import recombine
 from jointcausal.search.ordering.state import Chain, Context, Objective, Workspace, as_sets, members
-from jointcausal.stats.scores import ENOUGH_ROWS, Scorer
 
 LANES = 4  # runs a round, however many threads there are
-_SWEEPS, _COOLING = 4, (0.3, 0.05)
+_SWEEPS, _COOLING = (4, 2), (0.3, 0.05)
 _MARGIN = 5.0  # a pair that is within this many nats of entering a family becomes a candidate
 _NEWCOMERS = 4  # at most so many a variable, each time
 _CELLS = 1 << 18  # of the gains that one job measures
@@ -29,29 +30,37 @@ class OrderingSearch:
 
     def __init__(
         self,
-        scorer: Scorer,
+        model: Model,
         prior: EdgePrior,
         constraints: Constraints,
         seed: int,
         threads: int,
         deadline: float = math.inf,
     ) -> None:
-        self.scorer, self.prior, self.size = scorer, prior, len(prior.names)
+        scorer = model.scorer
+        self.model, self.scorer, self.prior, self.size = model, scorer, prior, len(prior.names)
         self.crew = Crew(scorer, threads, deadline)
         self.random = np.random.default_rng(seed)
         self.candidates = Candidates(prior.names, constraints.forbidden, constraints.required)
-        self.rules = NO_RULES
+        self.rules, self._settled = NO_RULES, False
+        # The variables whose quick gains with each other are by chance those of Gaussians.
+        self._lines = (np.diff(scorer.start) == 1) & ~scorer.swaps & [basis.atom < 0 for basis in model.bases]
         self.best = Chain(np.zeros(self.size, np.int64), self._places(constraints), np.zeros(self.size), np.zeros(1))
         # The work that one sweep may take. Only dense graphs reach it, and get shorter runs for it.
-        slowness = 1 + scorer.rows[0] / 10_000 if scorer.counted else 1
+        slowness = 1 + scorer.rows[0] / 10_000 if scorer.swaps.any() else 1
         self._budget = max(4e7 / slowness, 6e4 * self.size)
         # numba compiles here, where Ctrl-C can stop it.
         self._refresh()
-        measure(self.context(self.best.copy()), 0, np.zeros((0, self.size), np.float32))
+        measure(self.context(self.best.copy()), 0, np.zeros((0, self.size), np.float32), 0.0)
 
     @property
     def dag(self) -> Ints:
         return self.candidates.arcs(members(self.best.parents))
+
+    @property
+    def fitting(self) -> bool:
+        """Whether some child's scores are fits, which take a hundred times as long as the quick ones."""
+        return not self.scorer.exact.all()
 
     @property
     def pairs(self) -> Ints:
@@ -67,6 +76,7 @@ class OrderingSearch:
         for turn in range(rounds):
             self.widen(around=turn == rounds - 1)
             self.best = self.run([temperatures])[0]
+            self._settled = True
 
     def widen(self, around: bool = True) -> None:
         """Admit the pairs that nearly improve a family and, if `around`, those two steps apart."""
@@ -79,6 +89,12 @@ class OrderingSearch:
     def steer(self, rules: Rules) -> None:
         self.rules = rules
         self._refresh()
+
+    def reoffer(self, menus: dict[int, list[int]]) -> None:
+        """Score these children by other families."""
+        for child, families in menus.items():
+            self.model.offer(child, families)
+        self.candidates.forget(np.array(list(menus), np.int64))
 
     def adopt(self, dag: Ints) -> None:
         """Go on from another DAG, whose families must have room among the slots."""
@@ -93,13 +109,16 @@ class OrderingSearch:
         """Returns the nats gained."""
         before = self.best.total()
         rows = self.scorer.rows[0]
-        # The scores of a long discrete table are too dear for roaming, and follow a search on a part of it.
-        hottest = math.log(8 if self.scorer.counted and rows > ENOUGH_ROWS else max(rows / 100, 8))
+        # Fits, and the counts of a long table, are too dear for roaming. They follow a search by quicker scores.
+        dear = self.fitting or (self.scorer.swaps.any() and rows > tuning.ENOUGH_ROWS)
+        hottest = math.log(8 if dear else max(rows / (100 if self.scorer.swaps.any() else 30), 8))
         for _ in range(rounds):
             if self.crew.late:
                 break
             heats = np.exp(math.log(2) + (hottest - math.log(2)) * (np.arange(LANES) + self.random.random()) / LANES)
-            for trial in self.run([np.append(np.geomspace(heat, 2, _SWEEPS), _COOLING) for heat in heats[::-1]]):
+            for trial in self.run(
+                [np.append(np.geomspace(heat, 2, _SWEEPS[self.fitting]), _COOLING) for heat in heats[::-1]]
+            ):
                 self.take(trial)
         return self.best.total() - before
 
@@ -140,20 +159,13 @@ class OrderingSearch:
         found = np.empty(len(arcs))
 
         def work(workspace: Workspace, first: int) -> None:
-            gains = self._measure(workspace, self.best, first)
+            gains = self._measure(workspace, self.best, first, self.prior.cost - _MARGIN)
             mine = np.flatnonzero((arcs[:, 1] >= first) & (arcs[:, 1] < first + len(gains)))
             found[mine] = gains[arcs[mine, 1] - first, arcs[mine, 0]]
 
         self.crew.map(work, range(0, self.size, self._step), hurry=False)
-        return found - self.prior.costs(arcs[:, 0], arcs[:, 1])
-
-    def family_gains(self, workspace: Workspace, child: int, parents: list[int], later: Bools) -> Floats:
-        """What each variable that is not `later` adds to the score of the other `parents`, which have slots."""
-        arcs = np.column_stack([parents, [child] * len(parents)]).astype(np.int64)
-        chain = self.best._replace(parents=as_sets(self.size, self.candidates.numbers(arcs)), place=later.astype(float))
-        gains = np.full((1, self.size), -np.inf, np.float32)
-        measure(self.context(chain, workspace=workspace), child, gains)
-        return gains[0].astype(float)
+        # A misfit can make a gain seem larger than all that either column has to tell.
+        return np.minimum(found, self.scorer.worth[arcs].min(axis=1)) - self.prior.costs(arcs[:, 0], arcs[:, 1])
 
     def context(
         self,
@@ -172,11 +184,12 @@ class OrderingSearch:
             np.empty(len(objective.constant)),
             np.array([seed], np.uint64),
             np.zeros(1, np.int64),
+            tuning.REACH[self.fitting],
             self.crew.stop,
         )
 
     def _refresh(self) -> None:
-        self.prior.expect(self.dag, self.rules.favour(self.size))
+        self.prior.pair_twins(self.dag, self.rules.favour(self.size))
         self.slots = self.candidates.slots()
         self.objective = arrange(self.candidates, self.prior, self.rules)
         self.revalue(self.best)
@@ -185,27 +198,42 @@ class OrderingSearch:
     def _step(self) -> int:
         return max(min(_CELLS // self.size, -(-self.size // len(self.crew.workspaces))), 1)
 
-    def _measure(self, workspace: Workspace, chain: Chain, first: int) -> NDArray[np.float32]:
+    def _measure(self, workspace: Workspace, chain: Chain, first: int, doubt: float = math.inf) -> NDArray[np.float32]:
         gains = np.full((min(self._step, self.size - first), self.size), -np.inf, np.float32)
-        measure(self.context(chain, workspace=workspace), first, gains)
+        measure(self.context(chain, workspace=workspace), first, gains, doubt)
         return gains
 
     def _near_misses(self, chain: Chain) -> Ints:
         """Pairs that are no candidates yet, best first. A right DAG leaves a variable no tie to earlier ones."""
 
-        def work(workspace: Workspace, first: int) -> tuple[Ints, Floats]:
+        # Had a guess at a large gain been right, the pair would be an edge.
+        guessed = np.repeat(~self.scorer.exact[:, None], self.size, axis=1)
+        guessed[tuple(self.dag[:, ::-1].T)] = False
+
+        def work(workspace: Workspace, first: int) -> tuple[Ints, Floats, Ints]:
             gains = self._measure(workspace, chain, first)
-            self.rules.add_appeal(gains, first)
-            row, other = np.nonzero(
-                (gains > self.prior.cost - _MARGIN) & self.candidates.lacks(first, first + len(gains))
+            end = first + len(gains)
+            doubted = np.where(guessed[first:end], gains.clip(None, self.prior.cost - tuning.SLACK), gains)
+            allowed = ~self.candidates.barred(first, end)
+            counts = np.array(
+                [tally(doubted[allowed]), tally(doubted[allowed & self._lines[first:end, None] & self._lines])]
             )
+            self.rules.add_appeal(gains, first)
+            row, other = np.nonzero((gains > self.prior.cost - _MARGIN) & self.candidates.lacks(first, end))
             net = (gains[row, other] - self.prior.costs(other, row + first)).round(2)
             order = np.lexsort((-net, row))
             rank = np.arange(len(order)) - np.searchsorted(row[order], row[order])
             order = order[(rank < _NEWCOMERS) & (net[order] > -_MARGIN)]
-            return np.column_stack([other[order], row[order] + first]), net[order]
+            return np.column_stack([other[order], row[order] + first]), net[order], counts[None]
 
-        pairs, nets = map(np.concatenate, zip(*self.crew.map(work, range(0, self.size, self._step)), strict=True))
+        pairs, nets, counts = map(
+            np.concatenate, zip(*self.crew.map(work, range(0, self.size, self._step)), strict=True)
+        )
+        if chain is self.best and self._settled:
+            every, lined = counts.sum(axis=0)
+            if not self.fitting and 2 * lined.sum() > every.sum():
+                self.prior.allow_for_faint(lined)
+            self.prior.expect(every)
         return pairs[np.argsort(-nets, kind="stable")]
 
     def _places(self, constraints: Constraints) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.stats.scores import MOST_PARENTS, Scorer, Scratch, new_scratch
+from jointcausal.families.state import MOST_PARENTS, Scorer, Scratch, new_scratch
 
 SLOTS = MOST_PARENTS
 
@@ -35,6 +35,7 @@ class Slots(NamedTuple):
     filled: Ints  # how many slots of each child
     label: Ints  # renewed when a child's slots change meaning, so that the memo forgets it
     required: Ints  # a set for each child
+    teams: Ints  # [child, few]: sets of slots that may matter only together
     # For x, the rows `first[x]:first[x + 1]` of `related`: y, y's slot in x, x's slot in y; -1 for no slot.
     first: Ints
     related: Ints
@@ -78,6 +79,10 @@ class Workspace(NamedTuple):
     gain_keys: Ints  # label, parents, slots filled
     gains: NDArray[np.float32]
     integers: Ints  # [6, variable]
+    fits: Ints  # shared by all threads: a check, a score, and a guess for each slot
+    fetched: Ints  # one of those
+    fetched_gains: NDArray[np.float32]  # and its guesses, in the same memory
+    fitted: Ints  # one number: how many this thread has made
 
 
 class Context(NamedTuple):
@@ -89,11 +94,16 @@ class Context(NamedTuple):
     levels: Floats  # each potential's linear part, under the chain's DAG
     random: NDArray[np.uint64]  # the state of the generator
     work: Ints  # one number, which grows as the time would without the memo
+    reach: float  # the nats that a slide may lose before it turns back
     stop: Bools  # one flag, raised from another thread
 
 
-def new_workspace(scorer: Scorer) -> Workspace:
-    size = len(scorer.regime)
+def new_fits(size: int) -> Ints:
+    return np.zeros((1 << min((size * 192).bit_length(), 20), 2 + SLOTS // 2), np.int64)
+
+
+def new_workspace(scorer: Scorer, fits: Ints) -> Workspace:
+    size, fetched = len(scorer.regime), np.zeros(fits.shape[1], np.int64)
     entries = 1 << min((size * 768).bit_length(), 20)
     return Workspace(
         new_scratch(scorer),
@@ -102,6 +112,10 @@ def new_workspace(scorer: Scorer) -> Workspace:
         np.zeros((entries, 3), np.int64),
         np.zeros((entries, SLOTS), np.float32),
         np.zeros((6, size), np.int64),
+        fits,
+        fetched,
+        fetched[2:].view(np.float32),
+        np.zeros(1, np.int64),
     )
 
 

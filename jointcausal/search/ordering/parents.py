@@ -5,34 +5,13 @@ import numpy as np
 from jointcausal.arrays import Floats
 from jointcausal.compiled.bits import count_bits, lowest_bit
 from jointcausal.compiled.decorators import as_int, inline, inner
+from jointcausal.search.ordering.memo import fit, gains_of
 from jointcausal.search.ordering.state import SLOTS, Context
-from jointcausal.stats.scores import family_score
+from jointcausal.tuning import SLACK
 
 TINY = 1e-4  # a smaller gain is rounding error, which must not decide anything
 _VIOLATED = 1e-6
 _SWAPS, _SWAPS_UNDER_RULES = 2, 5  # the largest families in which they are tried
-
-
-@inner
-def score(context: Context, child: int, parents: int, others: int) -> float:
-    """`family_score` of a set of slots."""
-    scratch, count = context.workspace.scratch, as_int(0)
-    while parents:
-        scratch.parents[count] = context.slots.variable[child, lowest_bit(parents)]
-        parents &= parents - 1
-        count += 1
-    return family_score(context.scorer, scratch, child, count, others)
-
-
-@inner
-def fit(context: Context, child: int, parents: int) -> float:
-    """The same, remembered."""
-    memo, label = context.workspace, context.slots.label[child]
-    at = _address(label, parents, len(memo.scores))
-    if memo.score_keys[at, 0] != label or memo.score_keys[at, 1] != parents:
-        memo.scores[at] = score(context, child, parents, as_int(0))
-        memo.score_keys[at, 0], memo.score_keys[at, 1] = label, parents
-    return memo.scores[at]
 
 
 @inner
@@ -44,33 +23,9 @@ def value(context: Context, child: int, parents: int) -> float:
     return total
 
 
-@inner
-def gains_of(context: Context, child: int, parents: int) -> int:
-    """The row of the memo's `gains` with what each slot adds to the score of the family's other members."""
-    memo, label, count = context.workspace, context.slots.label[child], context.slots.filled[child]
-    context.work[0] += (count_bits(parents) + 2) ** 3
-    at = _address(label, parents, len(memo.gains))
-    known = memo.gain_keys[at, 2] if memo.gain_keys[at, 0] == label and memo.gain_keys[at, 1] == parents else 0
-    if known < count:
-        others = as_int(0)
-        for slot in range(known, count):
-            if not parents >> slot & 1:
-                memo.scratch.others[others] = context.slots.variable[child, slot]
-                others += 1
-        whole, others = score(context, child, parents, others), 0
-        for slot in range(known, count):
-            if parents >> slot & 1:
-                memo.gains[at, slot] = whole - fit(context, child, parents ^ 1 << slot)
-            else:
-                memo.gains[at, slot] = memo.scratch.gains[others]
-                others += 1
-        memo.gain_keys[at, 0], memo.gain_keys[at, 1], memo.gain_keys[at, 2] = label, parents, count
-    return at
-
-
 @inline
-def toggle_gain(context: Context, child: int, parents: int, row: int, slot: int, floor: float) -> float:
-    """What adding or removing one parent would gain in all, unless that is below `floor`. `row` is from `gains_of`."""
+def guess(context: Context, child: int, parents: int, row: int, slot: int, floor: float) -> float:
+    """What adding or removing one parent seems to gain in all, unless that is below `floor`. See `gains_of`."""
     sign = -1.0 if parents >> slot & 1 else 1.0
     gain = sign * (context.workspace.gains[row, slot] + context.objective.bonus[SLOTS * child + slot])
     if context.objective.tied[child] >> slot & 1:
@@ -78,6 +33,26 @@ def toggle_gain(context: Context, child: int, parents: int, row: int, slot: int,
             return -np.inf
         gain -= _shift(context, SLOTS * child + slot, sign, 0.0)
     return gain
+
+
+@inline
+def slack(context: Context, child: int) -> float:
+    return 0.0 if context.scorer.exact[child] else SLACK
+
+
+@inline
+def confirm(context: Context, child: int, parents: int, row: int, slot: int, gain: float, floor: float) -> float:
+    """From a `guess` to the true gain, unless that is too far below `floor` to be worth a fit."""
+    if context.scorer.exact[child] or gain + SLACK <= floor:
+        return gain
+    gain -= (-1.0 if parents >> slot & 1 else 1.0) * context.workspace.gains[row, slot]
+    return gain + fit(context, child, parents ^ 1 << slot) - fit(context, child, parents)
+
+
+@inline
+def toggle_gain(context: Context, child: int, parents: int, row: int, slot: int, floor: float) -> float:
+    gain = guess(context, child, parents, row, slot, floor - slack(context, child))
+    return confirm(context, child, parents, row, slot, gain, floor)
 
 
 @inner
@@ -112,6 +87,8 @@ def climb(context: Context, child: int, parents: int, allowed: int) -> int:
         if not change and crowded(context, child, parents):
             change = _best_swap(context, child, parents, free)
         if not change:
+            change = _best_team(context, child, parents, free)
+        if not change:
             break
         parents = switch(context, child, parents, parents ^ change)
     return parents
@@ -120,20 +97,27 @@ def climb(context: Context, child: int, parents: int, allowed: int) -> int:
 @inline
 def crowded(context: Context, child: int, parents: int) -> bool:
     """Whether a better parent may be kept out until a worse one leaves: by the cost of a larger table, or a rule."""
-    most = _SWAPS_UNDER_RULES if context.objective.blocking[child] & parents else _SWAPS * context.scorer.counted
+    most = _SWAPS_UNDER_RULES if context.objective.blocking[child] & parents else _SWAPS * context.scorer.swaps[child]
     return 0 < count_bits(parents) <= most
 
 
 @inner
 def _best_toggle(context: Context, child: int, parents: int, free: int, floor: float) -> tuple[int, float]:
-    row, best = gains_of(context, child, parents), 0
-    while free:
-        slot = lowest_bit(free)
-        free &= free - 1
-        gain = toggle_gain(context, child, parents, row, slot, floor)
-        if gain > floor + TINY:
-            floor, best = gain, 1 << slot
-    return best, floor
+    row, lowest = gains_of(context, child, parents), floor - slack(context, child)
+    while True:  # the best guess that proves true
+        best, top, rest = -1, lowest, free
+        while rest:
+            slot = lowest_bit(rest)
+            rest &= rest - 1
+            gain = guess(context, child, parents, row, slot, top)
+            if gain > top + TINY:
+                best, top = slot, gain
+        if best < 0:
+            return 0, floor
+        top = confirm(context, child, parents, row, best, top, floor)
+        if top > floor + TINY:
+            return 1 << best, top
+        free ^= 1 << best
 
 
 @inline
@@ -149,6 +133,20 @@ def _best_swap(context: Context, child: int, parents: int, free: int) -> int:
         if entering:
             best, top = entering | 1 << slot, gain - lost
     return best
+
+
+@inner
+def _best_team(context: Context, child: int, parents: int, free: int) -> int:
+    for at in range(context.slots.teams.shape[1]):
+        joining = context.slots.teams[child, at] & ~parents
+        if joining and not joining & ~free:
+            gain = value(context, child, parents | joining) - value(context, child, parents) + context.chain.loss[0]
+            switch(context, child, parents, parents | joining)
+            gain -= context.chain.loss[0]
+            switch(context, child, parents | joining, parents)
+            if gain > TINY:
+                return joining
+    return 0
 
 
 @inner
@@ -172,10 +170,3 @@ def _loss(context: Context, potential: int, level: float) -> float:
     if objective.hard[potential]:
         level = 1 + round(level * 1024) / 1024  # in binary fractions, so that large weights cancel exactly
     return objective.weight[potential] * (level * level if objective.squared[potential] else level)
-
-
-@inline
-def _address(label: int, parents: int, entries: int) -> int:
-    mixed = np.uint64(parents) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(label) * np.uint64(0xD1B54A32D192ED03)
-    mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
-    return as_int(mixed >> np.uint64(36)) & entries - 1

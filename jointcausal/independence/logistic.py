@@ -6,7 +6,7 @@ import numpy as np
 
 from jointcausal.arrays import Floats, Ints
 from jointcausal.compiled.decorators import allocating, as_int
-from jointcausal.stats.moments import factorise
+from jointcausal.stats.moments import factorise, solve_lower, solve_upper
 
 _BLOCK = 256  # rows whose predictors stay in the first-level cache
 
@@ -44,7 +44,10 @@ def fit_logistic(design: Floats, response: Ints, weights: Floats, ridge: float, 
         if fresh:
             _curvature(design, chances, ridge, hessian)
             factorise(hessian, order, as_int(0), count, factor)
-        previous, expected = expected, _newton_step(factor, gradient, step)
+        for i in range(count):
+            step[i] = gradient[i]
+        previous, expected = expected, solve_lower(factor, step, count) / 2
+        solve_upper(factor, step, count)
         if expected < tolerance:
             break
         fresh = expected > 5 or expected > previous / 20  # the old curvature serves while progress is quick
@@ -115,20 +118,3 @@ def _curvature(design: Floats, chances: Floats, ridge: float, hessian: Floats) -
                         hessian[k * width + i, m * width + j] += total
                         if i != j and k != m:
                             hessian[k * width + j, m * width + i] += total
-
-
-@allocating
-def _newton_step(factor: Floats, gradient: Floats, step: Floats) -> float:
-    """Solve for the step, and return the gain that it promises."""
-    gain = 0.0
-    for i in range(len(step)):
-        value = gradient[i]
-        for j in range(i):
-            value -= factor[i, j] * step[j]
-        step[i] = value * factor[i, i]
-        gain += step[i] ** 2 / 2
-    for i in range(len(step) - 1, -1, -1):
-        step[i] *= factor[i, i]
-        for j in range(i):
-            step[j] -= factor[i, j] * step[i]
-    return gain

@@ -1,0 +1,73 @@
+"""Parents that matter only together, as in an exclusive or, and so show in no pair of columns."""
+
+import math
+
+import numpy as np
+
+from jointcausal.arrays import Ints, Singles
+from jointcausal.families.model import Model
+from jointcausal.graph.pairs import NO_PAIRS
+from jointcausal.stats.moments import embed
+
+_WORK = 8e6  # multiplications a column, which sets the rows on which all triples are tried
+_FEWEST_ROWS, _MOST_ROWS = 150, 2500
+_BOUND, _CELLS = 2.5, 1 << 17
+
+
+def suspects(model: Model, parents: list[Ints]) -> Ints:
+    """Rows (child, one, other), the likeliest first: what lines leave of the child goes with the others' product.
+
+    Every pair is tried where the table is narrow enough, and otherwise each parent with every variable.
+    """
+    start, covariance = model.scorer.start, model.scorer.covariances[0]
+    width, owner = int(start[-1]), np.repeat(np.arange(model.view.size), np.diff(start))
+    columns = embed(model.view, slice(_MOST_ROWS)).astype(np.float32)
+    residuals, arcs = columns.copy(), [NO_PAIRS]
+    for child, members in enumerate(parents):
+        if len(members):
+            own = np.arange(start[child], start[child + 1])
+            given = np.concatenate([np.arange(start[at], start[at + 1]) for at in members.tolist()])
+            block = covariance[given[:, None], given] + 1e-6 * np.eye(len(given))
+            residuals[own] -= (
+                np.linalg.solve(block, covariance[given[:, None], own]).T.astype(np.float32) @ columns[given]
+            )
+            arcs.append(np.column_stack([own.repeat(len(given)), np.tile(given, len(own))]))
+    columns, residuals, known = _bounded(columns), _bounded(residuals), np.vstack(arcs)
+    known = known[: int(4 * _WORK / columns.shape[1])]
+    found = [_scan(residuals, columns, known, columns)]
+    if (rows := min(int(2 * _WORK / width**2), _MOST_ROWS // 2)) >= _FEWEST_ROWS:
+        pairs = np.column_stack(np.triu_indices(width, 1))
+        short = np.ascontiguousarray(columns[:, :rows])
+        triples, strengths = _scan(short, short, pairs, np.ascontiguousarray(residuals[:, :rows]))
+        found.append((triples[:, ::-1], strengths))
+    triples, strengths = map(np.concatenate, zip(*found, strict=True))
+    triples = owner[triples[np.argsort(-strengths.round(1), kind="stable")]]
+    return triples[(triples != np.roll(triples, 1, axis=1)).all(axis=1)]
+
+
+def _bounded(rows: Singles) -> Singles:
+    for _ in range(2):
+        rows -= rows.mean(axis=1, keepdims=True)
+        rows /= np.sqrt(np.vecdot(rows, rows) / rows.shape[1] + np.float32(1e-12))[:, None]
+        np.clip(rows, -_BOUND, _BOUND, out=rows)
+    return rows
+
+
+def _scan(left: Singles, right: Singles, pairs: Ints, others: Singles) -> tuple[Ints, Singles]:
+    """Each pair whose product goes with one of the `others` beyond chance: the three, and by how many nats."""
+    triples, strengths, step = (
+        [np.zeros((0, 3), np.int64)],
+        [np.zeros(0, np.float32)],
+        max(_CELLS // sum(others.shape), 64),
+    )
+    chance = math.log(len(pairs) * len(others) + 1) + 1
+    for first in range(0, len(pairs), step):
+        some = pairs[first : first + step]
+        products = left[some[:, 0]] * right[some[:, 1]]
+        nats = (products @ others.T) ** 2 / (2 * np.vecdot(products, products) + 1)[:, None]
+        nats[np.arange(len(some))[:, None], some] = 0
+        best = nats.argmax(axis=1)
+        nats = nats[np.arange(len(some)), best]
+        triples.append(np.column_stack([some, best])[nats > chance])
+        strengths.append(nats[nats > chance])
+    return np.vstack(triples), np.concatenate(strengths)

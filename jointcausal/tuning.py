@@ -1,0 +1,43 @@
+"""The default method's constants that were chosen by trial. docs/joint.md says on which tables.
+
+Prices are in nats. Compiled code reads these once, so editing this file recompiles it.
+"""
+
+# What the score charges.
+CHARGE = 0.35  # times log n, for each slope of a measurement's model; the prior on edges makes up the rest
+SLOPE_SPREAD = 0.6  # the prior's deviation for a slope in log odds or log rates, by standard deviation of a parent
+SLOPE_TAIL = 1.0  # how firmly that prior holds on to its deviation when the slopes are larger
+CURVE_PRICE = 2.0  # for leaving a straight line, beside the charge for each further slope
+PRODUCT_PRICE = 2.0  # for a product of two parents, beside the log of the number of pairs
+SPREAD_PRICE = (2.0, 0.02)  # and so much a row, for each parent that changes a measurement's spread
+STOCK_NOISE_PRICE = 2.5  # for noise of one of a few well-known shapes, and not Gaussian
+NOISE_PRICE = 0.5  # times log n, for noise of any other shape
+RANK_PRICE = 0.6  # for each knot of a scale that follows the ranks
+UNIFORM_PRICE = 0.7  # for equal chances of all levels, which spares a column of very many the learning of them
+EVEN_PRIORS = (0.07, 0.25, 0.8)  # pseudo-counts a level, for tables centred on equal chances
+OWN_PRIORS = (0.7, 2.5, 10.0)  # and for those centred on the child's own frequencies
+
+# The prior on edges.
+SURCHARGE = 1.0  # the search is free to pick the order that flatters an edge most
+DENSEST = 0.1  # share of the pairs that are expected to be joined
+FAINT_SIGNAL = 3.0  # the variance of a faint edge's z statistic, beyond that of chance
+FAINT_COST = 2.7  # the least that they bring the cost down to
+FAINT_PRICE = 1.5  # for taking a table to have such edges
+MISFIT = 0.06  # an edge also costs this share of what its ends gain by curves, spread and noise
+TWIN_PRICE = 3.0  # for an edge at the second of two identical columns
+
+# The search. Of two values, the first holds while all scores are quick, and the second once some are fits.
+REACH = (30.0, 10.0)  # the loss at which a slide turns back: what lies beyond is seldom better, and dear to score
+SAMPLING_ROUNDS = (2, 1)
+SAMPLING_TEMPERATURE = 0.7  # of the slides, which take the best parents and do not sum over all
+OBJECTION = 4.0  # how much better than lines a measurement must be explained, to be scored by fits
+NEAR = 2.0  # a family is offered if it is the best with a parent that falls short by less than this
+SLACK = 2.0  # a parent that seems to fall short by less than this is fitted
+REMOVAL_TRUST = 0.5  # a parent is taken to be worth at least this share of what Wald's test says
+ENOUGH_ROWS = 20_000  # to find all but the faintest edges, which is where a long table's search starts
+
+# Directions from shape.
+SHAPE_NATS = (1.5, 3.0)  # the least lead that directs an edge, with no doubt of shape and with that of real pairs
+SHAPE_MISFIT = 0.013  # and nats a row more, at the latter
+COPULA_SLACK = 4.0  # taken off the lead that is needed over Gaussian data on other scales, with no doubt
+SHAPE_RECORD = (3.2, 0.8)  # how often shape is right and wrong before the table is seen, as on real pairs
