@@ -10,19 +10,21 @@ A suite folder holds NAME.csv, NAME.truth.csv and NAME.hints.csv. Times are CPU 
 import argparse
 import time
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from unittest import mock
 
 import networkx as nx
 import numpy as np
 import pandas as pd
-from peer_calls import CONTENDERS, US, Clock, version
+from peer_calls import CONTENDERS, US, Clock, as_class, version
 from peer_sets import GROUPS, read_sets
 from threadpoolctl import threadpool_limits
 
 import jointcausal as jc
 from jointcausal import graph, simulate
 from jointcausal.methods import joint
+from jointcausal.search.ordering.refinement import Refiner
 from jointcausal.table.interventions import split_interventions
 
 KINDS = {"Gaussian": simulate.linear_gaussian, "mixed": simulate.lee_hastie, "discrete": simulate.discrete}
@@ -39,7 +41,7 @@ def total(sets, learn):
         frame, started = data.frame(), time.process_time()
         found = learn(frame, data)
         seconds += time.process_time() - started
-        shd += graph.shd(found, data.truth())
+        shd += graph.shd(as_class(found), data.truth())
     return shd, seconds
 
 
@@ -52,21 +54,25 @@ def small_groups(options):
     return {group: [data for data in sets if data.group == group] for group in GROUPS[:3]}
 
 
-def ablation(options):
-    def without(step):
-        def learn(frame, _):
-            with mock.patch.object(joint, step):
-                return run(frame)
+def without(owner: object, step: str) -> Callable[..., jc.Result]:
+    """The default method with a step that does nothing, and says that it changed nothing."""
 
-        return learn
+    def learn(frame: pd.DataFrame, _: object) -> jc.Result:
+        with mock.patch.object(owner, step, return_value=False):
+            return run(frame)
 
+    return learn
+
+
+def ablation(options: argparse.Namespace) -> None:
     variants = {
         "Default": run,
         "No moral graph or CN search": lambda frame, _: run(frame, moral_graph=nx.empty_graph(list(frame))),
         "No test evidence": lambda frame, _: run(frame, rules="0: !Adj(A, B)"),
         "No likelihood (`cn-psl`)": lambda frame, _: run(frame, method="cn-psl"),
-        "No logistic regressions": without("sharpen"),
-        "The likeliest graph, not the safest": without("choose_safest"),
+        "No choice of families": without(Refiner, "refine"),
+        "No curves or shapes of noise (`linear=True`)": lambda frame, _: run(frame, linear=True),
+        "The likeliest graph, not the safest": without(joint, "choose_safest"),
     }
     groups = small_groups(options)
     row("", *groups)
@@ -78,7 +84,7 @@ def ablation(options):
 def hints(options):
     def hinted(frame, data):
         facts = {"Hint": data.path.with_suffix(".hints.csv")}
-        return run(frame, extra_rules="7: Hint(A,B) -> Causes(A,B)", facts=facts).to_dag()
+        return run(frame, extra_rules="7: Hint(A,B) -> Causes(A,B)", facts=facts)
 
     row("Group", "Without", "With hints", "Ratio")
     for group, sets in small_groups(options).items():
@@ -139,7 +145,7 @@ def shapes(_):
         for seed in range(100, 105):
             dag = simulate.random_dag(60, 3, hubs=hubs, seed=seed)
             frame = KINDS[kind](dag, 1000, seed=seed, **settings)
-            found.append({US: graph.shd(run(frame), dag), **against_peers(frame, kind, dag)})
+            found.append({US: graph.shd(as_class(run(frame)), dag), **against_peers(frame, kind, dag)})
         sums = pd.DataFrame(found).sum()
         peers = sums.drop(US)
         name = ", ".join([kind, *["hubs"] * hubs, *(f"{noise} noise" for noise in settings.values())])
@@ -153,7 +159,7 @@ def sachs(options):
     levels, masks = split_interventions(levels, "int")
     raw = pd.read_csv(options.sachs / "sachs.2005.continuous.txt", sep="\t")
     for name, frame, kind in ("three levels", levels, "discrete"), ("continuous", raw, "Gaussian"):
-        print(f"{name}: ours {graph.compare(run(frame), truth)}\n  {against_peers(frame, kind, truth)}")
+        print(f"{name}: ours {graph.compare(as_class(run(frame)), truth)}\n  {against_peers(frame, kind, truth)}")
     print("logarithms:", against_peers(np.log(raw), "Gaussian", truth))
     result = run(levels, interventions=masks)
     print("three levels with interventions, against the accepted DAG itself:")

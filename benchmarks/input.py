@@ -1,4 +1,4 @@
-"""What preparing a table gains and what it costs.
+"""What reading a table's scales and outliers gains, and what preparing it costs.
 
 python benchmarks/input.py shapes [METHOD]   summed SHD on skewed, long-tailed and corrupted columns
 python benchmarks/input.py times             seconds to read and prepare tables, and to save results
@@ -13,9 +13,11 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
+from peer_calls import as_class
 from scipy import stats
 
 import jointcausal as jc
+from jointcausal.stats.view import view_of
 from jointcausal.table import prepare, read_table
 
 COLUMNS, DEGREE, ROWS, SEEDS = 40, 3, 1000, range(10, 16)
@@ -51,17 +53,16 @@ def tables(dag, rng):
     yield "lognormal with 9999s", with_slips(np.exp(gaussian), rng)
 
 
-def shapes(method="joint"):
+def shapes(method: str = "joint") -> None:
     found = []
     for seed in SEEDS:
         dag = jc.simulate.random_dag(COLUMNS, DEGREE, seed=seed)
         for name, frame in tables(dag, np.random.default_rng(seed)):
-            numbers = frame.select_dtypes(float)
-            scores = frame.assign(**numbers.rank().apply(lambda rank: stats.norm.ppf((rank - 0.5) / ROWS)))
-            raw = dict.fromkeys(numbers, "raw")
-            runs = {"raw": (frame, raw), "normal scores": (scores, raw), "default": (frame, None)}
-            results = {how: jc.discover(data, method, types=types, n_jobs=1) for how, (data, types) in runs.items()}
-            found.append({"columns": name} | {how: jc.graph.shd(r.matrix(), dag) for how, r in results.items()})
+            runs = {"raw": {"types": dict.fromkeys(frame.select_dtypes(float), "raw")}, "default": {}}
+            if method == "joint":  # the others have no such option
+                runs["linear=True"] = {"linear": True}
+            results = {how: jc.discover(frame, method, n_jobs=1, **options) for how, options in runs.items()}
+            found.append({"columns": name} | {how: jc.graph.shd(as_class(r), dag) for how, r in results.items()})
     print(pd.DataFrame(found).groupby("columns", sort=False).sum().to_string())
 
 
@@ -71,15 +72,22 @@ def seconds(job, *arguments):
     return f"{time.process_time() - started:8.3f}"
 
 
-def times():
+def make_ready(values: np.ndarray) -> None:
+    """Preparing keeps the values, and it is the view that chooses a scale for skewed ones."""
+    view_of(prepare(values)[0])
+
+
+def times() -> None:
     rng, folder = np.random.default_rng(0), tempfile.TemporaryDirectory()
-    prepare(rng.lognormal(size=(100, 5)))
+    forms = np.asarray, np.sign, np.exp
+    for form in forms:  # loads the kernels
+        make_ready(form(rng.normal(size=(100, 5))))
     print(f"{'CPU seconds':<22}Gaussian discrete   skewed read CSV")
     for columns, rows in (100, 500), (5000, 1000), (50, 1_000_000):
         values, path = rng.normal(size=(columns, rows)).T, Path(folder.name, "table.csv")
         head = pd.DataFrame(values[:1000]).add_prefix("x").to_csv(index=False, float_format="%.6f")
         path.write_text(head + head.partition("\n")[2] * (rows // 1000 - 1))
-        cells = [seconds(prepare, form(values)) for form in (np.asarray, np.sign, np.exp)]
+        cells = [seconds(make_ready, form(values)) for form in forms]
         print(f"{f'{columns:,} x {rows:,}':<21}", *cells, seconds(read_table, path))
     for columns in 60, 2000:
         frame = jc.simulate.linear_gaussian(jc.simulate.random_dag(columns, 2, seed=0), 1000, seed=0)

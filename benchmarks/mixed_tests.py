@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import jointcausal as jc
 from jointcausal.independence.choice import independence_test
+from jointcausal.stats.view import view_of
 from jointcausal.table import prepare
 
 GRAPHS, VARIABLES, DEGREE = 10, 20, 3
@@ -39,10 +40,10 @@ def measure(rows: int, name: str) -> dict[str, float]:
     for seed in range(GRAPHS):
         dag = jc.simulate.random_dag(VARIABLES, DEGREE, seed=seed)
         frame = jc.simulate.lee_hastie(dag, rows, seed=seed)
-        table = prepare(frame)[0]
-        asked, adjacent = queries(dag, table.names)
-        independence_test(table, name).run(asked[:50])  # loads the kernels
-        test, started = independence_test(table, name), time.process_time()
+        view = view_of(prepare(frame)[0])
+        asked, adjacent = queries(dag, view.names)
+        independence_test(view, name).run(asked[:50])  # loads the kernels
+        test, started = independence_test(view, name), time.process_time()
         p_value = test.run(asked).p_value
         found["µs a test"].append(1e6 * (time.process_time() - started) / len(asked))
         found["false at 0.05"] += list(p_value[~adjacent] <= 0.05)

@@ -12,12 +12,17 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import metadata
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
+if TYPE_CHECKING:
+    from jointcausal import Result
+
 US = "jointcausal"
+Answer = np.ndarray | pd.DataFrame | nx.DiGraph
 
 
 class Clock:
@@ -32,12 +37,22 @@ class Clock:
         self.seconds += time.process_time()
 
 
-def ours(method, frame, kind, setting, clock):
+def ask_for_one_thread() -> None:
+    """Of the libraries that are loaded from now on, here or in a child process."""
+    os.environ.update({f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")})
+
+
+def as_class(result: "Result") -> nx.DiGraph | pd.DataFrame:
+    """What SHD is taken of. Shape directs edges that the class leaves open, and that should neither cost nor pay."""
+    return result.to_dag() if result.method == "joint" else result.matrix()
+
+
+def ours(method: str, frame: pd.DataFrame, kind: str, setting: Any, clock: Clock) -> Answer:
     import jointcausal as jc
 
     with clock:
         result = jc.discover(frame, method=method, n_jobs=1)
-    return result.matrix().to_numpy()
+    return as_class(result)
 
 
 def codes(frame):
@@ -57,6 +72,14 @@ def andrey(algorithm, frame, kind, setting, clock):
     table = codes(frame)
     with clock:
         found = getattr(andrey, algorithm)(table, **options)
+    return from_marks(found.structure.to_numpy(), tail=1)
+
+
+def direct_lingam(frame: pd.DataFrame, kind: str, setting: None, clock: Clock) -> np.ndarray:
+    import andrey
+
+    with clock:
+        found = andrey.direct_lingam(frame)
     return from_marks(found.structure.to_numpy(), tail=1)
 
 
@@ -121,24 +144,34 @@ def tetrad_table(frame):
         return loader.loadMixedData(file, "//", '"', "*", True, most_levels, comma, False)
 
 
-def tetrad(algorithm, frame, kind, setting, clock):
+def _tetrad_score(table: Any, kind: str, setting: float) -> Any:
+    import jpype
+
+    library = jpype.JPackage("edu").cmu.tetrad
+    scores = library.search.score
+    if kind == "discrete":
+        score = scores.BdeuScore(table)
+        score.setSamplePrior(setting)
+        score.setStructurePrior(1.0)
+        return score
+    if kind == "curved":
+        parameters = library.util.Parameters()
+        parameters.set("truncationLimit", jpype.JInt(3))
+        parameters.set("penaltyDiscount", setting)
+        return library.algcomparison.score.BasisFunctionBicScore().getScore(table, parameters)
+    score = scores.DegenerateGaussianScore(table, True, 0.0) if kind == "mixed" else scores.SemBicScore(table, True)
+    score.setPenaltyDiscount(setting)
+    return score
+
+
+def tetrad(algorithm: str, frame: pd.DataFrame, kind: str, setting: float, clock: Clock) -> np.ndarray:
+    """Besides the usual kinds there is "curved", which is scored with basis functions."""
     import jpype
 
     table = tetrad_table(frame)
     search = jpype.JPackage("edu").cmu.tetrad.search
     with clock:
-        if kind == "discrete":
-            score = search.score.BdeuScore(table)
-            score.setSamplePrior(setting)
-            score.setStructurePrior(1.0)
-        else:
-            mixed = kind == "mixed"
-            score = (
-                search.score.DegenerateGaussianScore(table, True, 0.0)
-                if mixed
-                else search.score.SemBicScore(table, True)
-            )
-            score.setPenaltyDiscount(setting)
+        score = _tetrad_score(table, kind, setting)
         graph = (search.Fges(score) if algorithm == "FGES" else search.PermutationSearch(search.Boss(score))).search()
     matrix = pd.DataFrame(0, frame.columns, frame.columns)
     for edge in graph.getEdges():

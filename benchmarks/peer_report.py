@@ -54,14 +54,14 @@ def _group_table(totals: pd.DataFrame) -> str:
             f"{row.tool} {row.algorithm}",
             f"{row.setting} ({row.tried})",
             f"{row.finished} of {row.sets}",
-            _cell(row.shd, 0, row.tool != US and row.shd < row.our_shd),
-            _cell(row.seconds, 2, row.tool != US and row.seconds < row.our_seconds),
-            _cell(row.our_shd, 0),
-            _cell(row.our_seconds, 2),
+            cell(row.shd, 0, row.tool != US and row.shd < row.our_shd),
+            cell(row.seconds, 2, row.tool != US and row.seconds < row.our_seconds),
+            cell(row.our_shd, 0),
+            cell(row.our_seconds, 2),
         ]
         for row in totals.itertuples()
     ]
-    return _markdown(header, rows)
+    return markdown(header, rows)
 
 
 def _against_best(done: pd.DataFrame, ours: pd.DataFrame) -> list[str]:
@@ -73,10 +73,10 @@ def _against_best(done: pd.DataFrame, ours: pd.DataFrame) -> list[str]:
 
     def cells(row) -> list[str]:
         return [
-            _cell(row.shd, 0),
-            _cell(row.shd_peer, 0, row.shd_peer < row.shd),
-            _cell(row.seconds, 2),
-            _cell(row.seconds_peer, 2, row.seconds_peer < row.seconds),
+            cell(row.shd, 0),
+            cell(row.shd_peer, 0, row.shd_peer < row.shd),
+            cell(row.seconds, 2),
+            cell(row.seconds_peer, 2, row.seconds_peer < row.seconds),
         ]
 
     measures = ["Our SHD", "Its SHD", "Our CPU s", "Its CPU s"]
@@ -91,17 +91,17 @@ def _against_best(done: pd.DataFrame, ours: pd.DataFrame) -> list[str]:
             for row in part.itertuples()
         ]
     return [
-        _markdown(["Group", *measures, "Sets lost"], by_group),
-        _markdown(["Set", *measures, "Peer"], by_set),
+        markdown(["Group", *measures, "Sets lost"], by_group),
+        markdown(["Set", *measures, "Peer"], by_set),
     ]
 
 
-def _cell(value: float, digits: int, bold: bool = False) -> str:
+def cell(value: float, digits: int, bold: bool = False) -> str:
     text = "" if pd.isna(value) else f"{value:,.{digits}f}"
     return f"**{text}**" if bold else text
 
 
-def _markdown(header: list[str], rows: list[list[str]]) -> str:
+def markdown(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
 
 

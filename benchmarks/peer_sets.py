@@ -51,15 +51,17 @@ def read_sets(folder: Path) -> list[DataSet]:
     return found
 
 
+def own_seed(name: str, seed: int) -> int:
+    """So that sets of one size do not share a graph, and none depends on which others are drawn."""
+    return zlib.crc32(f"{name} {seed}".encode())
+
+
 def write_sets(folder: Path, seed: int, groups: list[str], networks: Path | None) -> None:
     """Simulate the groups into `folder`. The discrete sets come from `networks`, or else from pgmpy's."""
     from jointcausal import simulate
 
-    def own_seed(name: str) -> int:
-        return zlib.crc32(f"{name} {seed}".encode())
-
     def save(name: str, frame: pd.DataFrame, dag: nx.DiGraph) -> None:
-        frame.sample(frac=1, axis=1, random_state=own_seed(name)).to_csv(folder / f"{name}.csv", index=False)
+        frame.sample(frac=1, axis=1, random_state=own_seed(name, seed)).to_csv(folder / f"{name}.csv", index=False)
         pd.DataFrame(list(dag.edges), columns=["cause", "effect"]).to_csv(folder / f"{name}.truth.csv", index=False)
 
     samplers = {"gauss": simulate.linear_gaussian, "mixed": simulate.lee_hastie}
@@ -67,15 +69,15 @@ def write_sets(folder: Path, seed: int, groups: list[str], networks: Path | None
         for size, degree, rows in shapes:
             if ("large" if size > _LARGE else group) in groups:
                 name = f"{prefix}_p{size}_d{degree}_n{rows}"
-                dag = simulate.random_dag(size, degree, seed=own_seed(name))
-                save(name, samplers[prefix](dag, rows, seed=own_seed(name)), dag)
+                dag = simulate.random_dag(size, degree, seed=own_seed(name, seed))
+                save(name, samplers[prefix](dag, rows, seed=own_seed(name, seed)), dag)
     if not {"discrete", "large"} & set(groups):
         return
     warnings.simplefilter("ignore", FutureWarning)
     for stem, model in _networks(networks, groups):
         large = len(model) > _LARGE
         for rows in ([5000] if large else [500, 5000]) if ("large" if large else "discrete") in groups else []:
-            frame = model.simulate(rows, seed=own_seed(f"{stem}_{rows}"), show_progress=False)
+            frame = model.simulate(rows, seed=own_seed(f"{stem}_{rows}", seed), show_progress=False)
             codes = {name: frame[name].astype("category").cat.codes for name in sorted(frame)}
             save(f"{stem}_{rows}", pd.DataFrame(codes), model)
 

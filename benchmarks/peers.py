@@ -25,11 +25,10 @@ from typing import NamedTuple
 
 import networkx as nx
 import pandas as pd
-from peer_calls import CONTENDERS, TOOLS, US, Clock, version
+from peer_calls import CONTENDERS, TOOLS, US, Clock, ask_for_one_thread, version
 from peer_report import write_report
 from peer_sets import GROUPS, DataSet, read_sets, write_sets
 
-_THREAD_VARIABLES = [f"{pool}_NUM_THREADS" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")]
 _WARM_UP_SECONDS = 180  # for imports and compilation
 
 
@@ -180,7 +179,7 @@ def arguments() -> argparse.Namespace:
 def main() -> None:
     options = arguments()
     deadline = time.monotonic() + 60 * options.minutes
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    ask_for_one_thread()
     if options.tetrad:
         os.environ["TETRAD_JAR"] = str(options.tetrad.resolve(strict=True))
     wanted = [US, *([*TOOLS[1:], "psl"] if options.peers is None else options.peers)]

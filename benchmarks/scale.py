@@ -15,6 +15,7 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+from peer_calls import as_class
 from peer_sets import DataSet, read_sets
 
 import jointcausal as jc
@@ -40,6 +41,7 @@ def hub(sampler):
 CASES = {
     "wide": ("2,000 continuous × 1,000", lambda: random(simulate.linear_gaussian, 2000, 4, 1000)),
     "wider": ("5,000 continuous × 1,000", lambda: random(simulate.linear_gaussian, 5000, 4, 1000)),
+    "curved": ("1,000 curved × 1,000", lambda: random(simulate.curved, 1000, 4, 1000)),
     "long-mixed": ("50 mixed × 1,000,000", lambda: random(simulate.lee_hastie, 50, 4, 1_000_000)),
     "long-discrete": ("50 discrete × 1,000,000", lambda: random(simulate.discrete, 50, 4, 1_000_000)),
     "factor": ("60 with a strong hidden factor × 1,000", lambda: hidden_factor(1000)),
@@ -57,7 +59,7 @@ def measure(case, jobs):
     started = time.perf_counter()
     result = jc.discover(frame, n_jobs=jobs)
     seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    name, shd = case.name if given else CASES[case][0], graph.shd(result, dag)
+    name, shd = case.name if given else CASES[case][0], graph.shd(as_class(result), dag)
     return f"| {name} | {jobs} | {seconds:.1f} | {peak / 2**20:.2f} | {shd} | {len(dag.edges)} |"
 
 
