@@ -42,6 +42,7 @@ def describe(model: Model, child: int, parents: Ints, signs: Floats) -> tuple[Po
     # A strength is a slope, which a table has not, and of which a hurdle has two.
     slopes = LOGIT if chosen == TABLE else MEASUREMENT if isinstance(family, Hurdle) else chosen
     if not len(parents) and (plain or model.table.levels[child]):
+        family = FAMILIES[TABLE] if kind == DISCRETE else family
         return Portrait(kind, family.name, RESCALED * bool(model.view.reading.scaled[child])), []
     if slopes != LINEAR and slopes not in model.suited[child]:
         return Portrait(kind, family.name, ""), [Effect()] * len(parents)

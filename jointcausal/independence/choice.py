@@ -9,8 +9,40 @@ from jointcausal.errors import InputError, suggestion
 from jointcausal.independence.batch import IndependenceTest, OneByOneTest
 from jointcausal.independence.g_squared import CorrectedGSquared, GSquared
 from jointcausal.independence.wilks import CovarianceTest, FisherZ
-from jointcausal.stats.view import View
-from jointcausal.table.model import Table
+from jointcausal.stats.view import View, view_of
+from jointcausal.table.columns import DISCRETE
+from jointcausal.table.drafts import MOST_CODES
+from jointcausal.table.limits import MAX_LEVELS
+from jointcausal.table.model import Table, Variable
+
+
+def _refuse(column: str, fault: str) -> InputError:
+    return InputError(
+        f"This test cannot be used, since column {column!r} {fault}. "
+        "Leave `test` out, or set the column's type with `types`."
+    )
+
+
+def _as_levels(table: Table) -> Table:
+    """To name a test of counts is to say that numbers with few values are levels."""
+    if table.levels.all():
+        return table
+    values, variables = table.values.copy(), list(table.variables)
+    for at in np.flatnonzero(table.levels == 0).tolist():
+        seen = ~np.isnan(values[at])
+        points, values[at, seen] = np.unique(values[at, seen], return_inverse=True)
+        if len(points) > (MAX_LEVELS if variables[at].categorical else min(MOST_CODES, seen.sum() / 2)):
+            raise _refuse(table.names[at], "is continuous")
+        variables[at] = Variable((DISCRETE,), points)
+    return Table(table.names, values, tuple(variables))
+
+
+def _as_lines(view: View) -> View:
+    """To name a test of correlations is to say that whatever has an order is a number."""
+    ordered = np.array([variable.ordered for variable in view.source.variables])
+    if (unfit := (view.levels > 2) & ~ordered).any():
+        raise _refuse(view.names[unfit.argmax()], "has more than two categories")
+    return view_of(view.source, view.reading._replace(lined=ordered)) if (view.levels > 2).any() else view
 
 
 def _regression(table: View) -> IndependenceTest:
@@ -28,9 +60,9 @@ def _nonlinear(view: View) -> IndependenceTest:
 
 NONLINEAR = "nonlinear"  # the one test that needs a view without gaps
 TESTS: dict[str, Callable[[View], IndependenceTest]] = {
-    "g2": lambda view: GSquared(view.source),
-    "g2-corrected": lambda view: CorrectedGSquared(view.source),
-    "fisher-z": FisherZ,
+    "g2": lambda view: GSquared(_as_levels(view.source)),
+    "g2-corrected": lambda view: CorrectedGSquared(_as_levels(view.source)),
+    "fisher-z": lambda view: FisherZ(_as_lines(view)),
     "covariance": CovarianceTest,
     "regression": _regression,
     NONLINEAR: _nonlinear,
@@ -49,14 +81,6 @@ def independence_test(
         raise InputError(
             f"test must be one of {', '.join(map(repr, TESTS))} or a function, not {test!r}."
             + suggestion(str(test), TESTS)
-        )
-    counts = test.startswith("g2")
-    unfit = table.source.levels == 0 if counts else (table.levels > 2) & (test == "fisher-z")
-    if unfit.any():
-        fault = "is continuous" if counts else "has more than two categories"
-        raise InputError(
-            f"test={test!r} cannot be used, since column {table.names[unfit.argmax()]!r} {fault}. "
-            "Leave `test` out, or set the column's type with `types`."
         )
     chosen = TESTS[test](table)
     chosen.threads = 1 if test == NONLINEAR else threads  # its fits share one workspace

@@ -182,7 +182,11 @@ class Explainer:
         if not math.isnan(gain):
             verb = ("raises" if gain >= 0 else "lowers") if adjacent else f"would {'raise' if gain > 0 else 'lower'}"
             said.append(f"The edge {verb} the penalised log-likelihood by {abs(gain):,.1f} nats.")
-        if tests:
+        effect = self.effects.get((a, b)) or self.effects.get((b, a))
+        bent = effect and (effect.form in _FORMS or effect.partner >= 0 or effect.spread)
+        if tests and bent and self.result.findings.report.get("test") != "nonlinear":
+            said.append("The tests look for straight lines, and say little about this edge.")
+        elif tests:
             said.append(self._verdict(tests[0], adjacent))
         if said:
             return " ".join(said)

@@ -17,6 +17,7 @@ from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, ORDINAL
 from jointcausal.table.model import Table, Variable
 
 _CELLS = 1 << 20  # handled at once
+_TELLING_ROWS = 50_000  # are enough to choose by
 _MANY_LEVELS = 10  # with more, a line that shows half of what the levels do will serve
 _SURVEY = 2 / 3  # a table of categories is read as ratings if this share of those that could be, are
 
@@ -68,8 +69,10 @@ def view_of(table: Table, reading: Reading | None = None) -> View:
 _LINE = Variable()
 
 
-def _choose(table: Table) -> Reading:
+def _choose(whole: Table) -> Reading:
     """Of its two forms, each variable takes the one in which it shows more of its ties to the others."""
+    stride = whole.rows // _TELLING_ROWS
+    table = whole.take(np.arange(0, whole.rows, stride)) if stride > 1 else whole
     nothing = np.zeros(table.size, np.bool_)
     ordered = np.array([variable.ordered for variable in table.variables])
     plain = view_of(table, Reading(ordered, (None,) * table.size, nothing))
@@ -77,7 +80,7 @@ def _choose(table: Table) -> Reading:
     scales: list[Scale | None] = [None] * table.size
     for at in _misshapen(plain, np.flatnonzero(ordered & measured)):
         if not table.variables[at].raw:
-            numbers = np.sort(table.numbers(at))
+            numbers = np.sort(whole.numbers(at))
             scales[at] = fit_scale(numbers[: numbers.searchsorted(np.nan)])
     bent, graded = np.array([scale is not None for scale in scales]), ordered & (table.levels > 2)
     graded &= [DISCRETE in variable.kinds or ORDINAL in variable.kinds for variable in table.variables]

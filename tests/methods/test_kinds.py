@@ -105,9 +105,18 @@ def test_a_few_shared_refusals_are_worth_a_few_nats():
 
 def test_a_rule_for_edges_does_not_feed_on_itself():
     frame = simulate.linear_gaussian(simulate.random_dag(60, 3), 100, weights=(0.2, 0.5))
-    results = [jc.discover(frame, extra_rules=f"{weight}: Candidate(A, B) -> Adj(A, B)") for weight in (0, 1)]
-    assert len(results[0].edges) < len(results[1].edges) < 3 * len(results[0].edges)
+    results = [jc.discover(frame, extra_rules=f"{weight}: Candidate(A, B) -> Adj(A, B)") for weight in (0, 1, 3)]
+    plain, *favoured = (len(result.edges) for result in results)
+    assert plain < min(favoured) <= max(favoured) < 4 * plain
     assert results[1].report["edge_cost"] > results[0].report["edge_cost"] - 1
+
+
+def test_many_edges_by_a_list_leave_the_cost_of_the_others():
+    frame = simulate.linear_gaussian(simulate.random_dag(40, 1), 300)
+    listed = [(a, b) for at, a in enumerate(frame) for b in frame.columns[at + 1 : at + 4]]
+    result = jc.discover(frame, extra_rules="50: Listed(A, B) -> Adj(A, B)", facts={"Listed": pd.DataFrame(listed)})
+    assert len(result.edges) >= len(listed)
+    assert result.report["edge_cost"] < jc.discover(frame).report["edge_cost"] + 0.5
 
 
 def test_many_faint_edges_lower_the_cost_of_one():
@@ -116,3 +125,15 @@ def test_many_faint_edges_lower_the_cost_of_one():
     assert faint.report["edge_cost"] < np.log(4950 / len(faint.edges))
     assert graph.compare(faint, dag).adjacency_precision > 0.6
     assert clear.report["edge_cost"] > np.log(4950 / len(clear.edges)) + 0.5
+
+
+def test_a_named_test_says_how_doubtful_columns_are_read():
+    rng = np.random.default_rng(0)
+    code = rng.integers(0, 15, 900)
+    noisy = np.where(rng.random(900) < 0.7, code // 5, rng.integers(0, 3, 900))
+    coded = pd.DataFrame(
+        {"halves": code / 2, "group": noisy, "grade": pd.Categorical(rng.integers(0, 40, 900), ordered=True)}
+    )
+    assert list(map(set, jc.discover(coded, "pc-stable", test="g2").to_dag().edges)) == [{"halves", "group"}]
+    bent = pd.DataFrame({"dose": code, "response": (code - 5) ** 2 + rng.normal(size=900)})
+    assert len(jc.discover(bent, "pc-stable", test="fisher-z").edges) == 1

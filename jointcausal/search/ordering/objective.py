@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Floats, Ints
+from jointcausal.graph.pairs import find
 from jointcausal.search.ordering.candidates import Candidates
 from jointcausal.search.ordering.prior import EdgePrior
 from jointcausal.search.ordering.state import SLOTS, Objective, Potentials, as_sets
@@ -33,6 +34,11 @@ class Rules:
     def favour(self, size: int) -> Floats:
         """For each variable, the bonuses on offer for its arcs."""
         return np.bincount(self.arcs.ravel(), np.repeat(np.maximum(self.bonus, 0), 2), size).astype(float)
+
+    def blanket(self, pairs: Ints) -> float:
+        """The appeal that at least half of these pairs have."""
+        liked, appeal = self._by_child
+        return float(np.median(np.append(appeal, 0)[find(pairs, liked)])) if len(pairs) and len(liked) else 0.0
 
     def add_appeal(self, gains: NDArray[np.float32], first: int) -> None:
         """To `gains[child - first, other]`, that of the pair's better direction."""

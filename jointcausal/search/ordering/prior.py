@@ -35,18 +35,23 @@ class EdgePrior:
         self.names, self._scorer = table.names, scorer
         self._table, self._twins = table, np.arange(table.size)  # the same number for identical columns
         self._compared: set[tuple[int, int]] = set()
-        self._faint_cost = math.inf
+        self._faint_cost, self._brake = math.inf, 0.0
         self.bends = np.zeros(table.size)  # for each variable, the nats that its family owes to more than lines
         self.cost = math.log(2 + table.size * (table.size - 1) / 2)
         self.pair_twins(np.zeros((0, 2), np.int64), np.zeros(table.size))
 
-    def expect(self, counts: Ints) -> None:
+    def expect(self, counts: Ints, edges: int, blanket: float) -> None:
         """Take the density at which as many edges are expected after the data as before.
 
         `counts` is a `tally` of all pairs' gains. Those are by the data alone, so no rule can feed on its own edges.
+        Rules may still bring far more `edges` than the data do, and with few rows each spare parent makes the next look
+        better. The cost then rises, by at most the `blanket` bonus that the rules give to pairs at large.
         """
         surcharge = tuning.SURCHARGE
-        self.cost = min(surcharge - math.log(_density(counts, np.exp(_GAINS - surcharge))), self._faint_cost)
+        cost = min(surcharge - math.log(_density(counts, np.exp(_GAINS - surcharge))), self._faint_cost)
+        room = tuning.RULES_ROOM * counts[cost < _GAINS].sum() + len(self.names) / 4 + 10
+        self._brake = min(max(self._brake + tuning.BRAKE * math.log(max(edges, 1) / room), 0), blanket)
+        self.cost = cost + self._brake
 
     def allow_for_faint(self, counts: Ints) -> None:
         """Lower the cost if many pairs gain a little more than chance would. This needs the gains of straight lines."""

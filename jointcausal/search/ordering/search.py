@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from jointcausal import tuning
 from jointcausal.arrays import Floats, Ints
 from jointcausal.families.model import Model
+from jointcausal.graph.pairs import is_in, unordered
 from jointcausal.knowledge import Constraints
 from jointcausal.search.ordering.candidates import Candidates, both_ways, two_steps
 from jointcausal.search.ordering.crew import Crew
@@ -233,7 +234,8 @@ class OrderingSearch:
             every, lined = counts.sum(axis=0)
             if not self.fitting and 2 * lined.sum() > every.sum():
                 self.prior.allow_for_faint(lined)
-            self.prior.expect(every)
+            dag, spare = self.dag, self.pairs
+            self.prior.expect(every, len(dag), self.rules.blanket(spare[~is_in(spare, unordered(dag))]))
         return pairs[np.argsort(-nets, kind="stable")]
 
     def _places(self, constraints: Constraints) -> Floats:
