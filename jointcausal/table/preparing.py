@@ -1,6 +1,5 @@
 """Give each column a type, set aside those that cannot be used, and put the rest into numbers."""
 
-import os
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -14,10 +13,9 @@ from jointcausal.errors import DataWarning, InputError, suggestion
 from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, MERGED, ORDINAL, Column, known_name, listing, name_of
 from jointcausal.table.decoding import decode
 from jointcausal.table.drafts import Draft
-from jointcausal.table.limits import MIN_ROWS, check_size
 from jointcausal.table.model import Table
-from jointcausal.table.reading import read_table
 from jointcausal.table.redundancy import collinear, duplicates
+from jointcausal.table.sources import as_frame
 
 Types = str | Mapping[Any, str] | None
 
@@ -28,7 +26,7 @@ _NAMED = 20  # columns named in one warning; `Result.types` has them all
 
 def prepare(data: Any, types: Types = None) -> tuple[Table, tuple[Column, ...]]:
     """The table for the methods, and every column in the user's order. Rows keep their positions."""
-    frame = _as_frame(data)
+    frame = as_frame(data)
     in_users_order, values = _drafts(frame, types)
     drafts = sorted(in_users_order, key=lambda draft: draft.name)  # as are the rows of `values`
     for draft in in_users_order:
@@ -49,22 +47,6 @@ def prepare(data: Any, types: Types = None) -> tuple[Table, tuple[Column, ...]]:
             values[row] = draft.values
     names, variables = zip(*((draft.name, draft.variable) for draft in usable), strict=True)
     return Table(names, values[: len(usable)], variables), columns
-
-
-def _as_frame(data: Any) -> pd.DataFrame:
-    if isinstance(data, str | os.PathLike):
-        data = read_table(data)
-    elif (isinstance(data, np.ndarray) and data.ndim == 2) or (
-        isinstance(data, list) and np.array(data, object).ndim == 2
-    ):
-        data = pd.DataFrame(data, copy=False)
-    elif not isinstance(data, pd.DataFrame):
-        shape = f" of shape {data.shape}" if hasattr(data, "shape") else ""
-        raise InputError(f"data must be a DataFrame, a 2-D array or a path, not a {type(data).__name__}{shape}.")
-    check_size(*data.shape)
-    if len(data) < MIN_ROWS:
-        raise InputError(f"The table has too few rows: {len(data)}, where at least {MIN_ROWS} are needed.")
-    return data
 
 
 def _wanted_types(types: Types, names: list[str]) -> dict[str, str]:
