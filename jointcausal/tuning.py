@@ -22,6 +22,7 @@ SURCHARGE = 1.0  # the search is free to pick the order that flatters an edge mo
 DENSEST = 0.1  # share of the pairs that are expected to be joined
 FAINT_SIGNAL = 3.0  # the variance of a faint edge's z statistic, beyond that of chance
 FAINT_COST = 2.7  # the least that they bring the cost down to
+FAINT_WIDTH = 100  # in a table of more columns than this, they are a smaller share of the pairs
 FAINT_PRICE = 1.5  # for taking a table to have such edges
 MISFIT = 0.06  # an edge also costs this share of what its ends gain by curves, spread and noise
 RULES_ROOM = 1.25  # rules may bring so many times the edges that pay by the data alone, before the cost rises

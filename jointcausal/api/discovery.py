@@ -13,11 +13,11 @@ from jointcausal import __version__
 from jointcausal.api import arguments
 from jointcausal.errors import InputError, suggestion
 from jointcausal.knowledge import constrain
+from jointcausal.methods.derived import run_folded, with_derived
 from jointcausal.problem import Findings, Problem, RuleText, UserTest
 from jointcausal.result.result import Result
-from jointcausal.table import prepare
 from jointcausal.table.columns import DISCRETE, ORDINAL, RESCALED, Column
-from jointcausal.table.interventions import intervention_masks
+from jointcausal.table.preparing import prepare_experiment
 from jointcausal.table.reading import FilePath
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 class Method(NamedTuple):
     home: str  # "module:function", imported on use
-    takes: tuple[str, ...]  # besides data, types, knowledge, seed, n_jobs and progress
+    takes: tuple[str, ...]  # besides data, types, missing, knowledge, seed, n_jobs and progress
 
 
 _TESTS = ("alpha", "max_depth", "test")
@@ -50,11 +50,12 @@ def discover(
     method: str = "joint",
     *,
     types: Any = None,
+    missing: Any = None,
     knowledge: Any = None,
     rules: FilePath | None = None,
     extra_rules: FilePath | None = None,
     facts: Mapping[str, pd.DataFrame | FilePath] | None = None,
-    interventions: Mapping[Hashable, Any] | None = None,
+    interventions: Mapping[Hashable, Any] | str | None = None,
     alpha: float = _ALPHA,
     max_depth: int | None = None,
     test: str | UserTest | None = None,
@@ -71,11 +72,13 @@ def discover(
     data           a DataFrame, a 2-D array, or the path of a CSV, TSV, Excel or Parquet file
     method         "joint", "pc-psl", "cn-psl", "pc-stable", "triangle", "cn" or "fges"
     types          {"stage": "ordinal"}, or one word for all columns; the rest are inferred
+    missing        values that stand for gaps: [-9, "Refused"] in all columns, or {"glucose": [0]}
     knowledge      a `Knowledge`, a Tetrad knowledge file or pgmpy's `ExpertKnowledge`; always obeyed
     rules          a rule file or rule text, in place of the method's own
     extra_rules    the same, added to them
     facts          for each predicate of yours, a frame or file: argument columns, then an optional truth value
-    interventions  for each column that was set, a boolean mask of the rows in which it was
+    interventions  for each column that was set, a boolean mask of the rows in which it was; or the name of a
+                   column that says what was set in each row
     alpha          the level of the independence tests
     max_depth      their largest conditioning set; by default 3 for "pc-psl" and "joint", else unlimited
     test           the name of a test, or a function (x, y, given) -> p-value on column names
@@ -108,15 +111,15 @@ def discover(
     run = _choose(method, [name for name, value in given.items() if value is not None])
     threads, progress = arguments.threads(n_jobs), progress or (lambda stage: None)
     progress("reading the table")
-    table, columns = prepare(data, types)
+    table, columns, set_rows = prepare_experiment(data, types, missing, interventions)
     problem = Problem(
         table,
-        constrain(knowledge, table, columns),
+        with_derived(constrain(knowledge, table, columns), table, columns),
         rules=arguments.rule_text(rules, "rules"),
         extra_rules=arguments.rule_text(extra_rules, "extra_rules"),
         facts=arguments.fact_frames(facts),
         set_aside=tuple(column.name for column in columns if column.reason),
-        interventions=intervention_masks(interventions, data, table, columns),
+        interventions=set_rows,
         alpha=float(alpha),
         max_depth=max_depth,
         test=test,
@@ -127,7 +130,7 @@ def discover(
         deadline=math.inf if time_limit is None else started + time_limit,
         progress=progress,
     )
-    findings, settings = run(problem), _settings(method, problem, time_limit)
+    findings, settings = run_folded(run, problem, columns), _settings(method, problem, time_limit)
     masks = {table.names[at]: mask for at, mask in problem.interventions.items()}
     return Result(
         _portrayed(columns, problem, findings), table, problem.constraints, findings, settings, interventions=masks
@@ -156,7 +159,9 @@ def _choose(method: str, given: list[str]) -> Callable[[Problem], Findings]:
     for option in given:
         able = [name for name, other in METHODS.items() if option in other.takes]
         if not able:
-            known = {"types", "knowledge", "seed", "n_jobs"}.union(*(other.takes for other in METHODS.values()))
+            known = {"types", "missing", "knowledge", "seed", "n_jobs"}.union(
+                *(other.takes for other in METHODS.values())
+            )
             raise InputError(f"There is no option {option!r}.{suggestion(option, known)}")
         if method not in able:
             raise InputError(f"The method {method!r} cannot honour {option}. These can: {', '.join(able)}.")

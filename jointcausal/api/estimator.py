@@ -25,6 +25,7 @@ class CausalDiscovery(BaseEstimator):
         method: str = "joint",
         *,
         types: Any = None,
+        missing: Any = None,
         knowledge: Any = None,
         rules: Any = None,
         extra_rules: Any = None,
@@ -41,6 +42,7 @@ class CausalDiscovery(BaseEstimator):
     ) -> None:
         self.method = method
         self.types = types
+        self.missing = missing
         self.knowledge = knowledge
         self.rules = rules
         self.extra_rules = extra_rules

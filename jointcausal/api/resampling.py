@@ -18,7 +18,9 @@ from jointcausal.arrays import Bools, Ints
 from jointcausal.errors import DataWarning, InputError
 from jointcausal.knowledge import as_knowledge
 from jointcausal.result.result import Result
-from jointcausal.table.interventions import intervention_masks
+from jointcausal.table.limits import MIN_ROWS
+
+_DISTINCT = 1 - 1 / np.e
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,10 @@ def bootstrap(
     progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> Bootstrap:
-    """Run `discover` with these options on the table, and on resamples of its rows with replacement.
+    """Run `discover` with these options on the table, and on resamples of its rows.
+
+    Each has as many distinct rows as a draw with replacement would, and each of them once: a repeated row counts
+    as fresh evidence for whatever it shows by chance, which makes false edges seem stable.
 
     The resamples run through joblib, so `joblib.parallel_config(backend="dask")` sends them to a cluster. The
     outcome depends on `seed` alone, not on where they ran.
@@ -59,7 +64,7 @@ def bootstrap(
     result = discover(data, method, seed=seed, n_jobs=n_jobs, progress=progress, **options)
     # Bound to the function, the table travels with each task. As an argument, joblib would park it on one
     # Dask worker, and lose it with that worker.
-    task = partial(_one_resample, *_portable(data, result, options), method, seed)
+    task = partial(_one_resample, *_portable(result, options), method, seed)
     tasks = (delayed(task)(number) for number in range(resamples))
     counts: Counter[tuple[int, int, bool]] = Counter()
     failures = []
@@ -79,9 +84,7 @@ def bootstrap(
     return Bootstrap(result, _frequencies(result, counts, finished), finished, tuple(failures))
 
 
-def _portable(
-    data: Any, result: Result, options: dict[str, Any]
-) -> tuple[pd.DataFrame, dict[str, Bools], dict[str, Any]]:
+def _portable(result: Result, options: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, Bools], dict[str, Any]]:
     """The table as it was prepared, the masks, and the options with every file read.
 
     So all resamples have the same types, and a worker needs none of the user's files.
@@ -91,14 +94,13 @@ def _portable(
     cells = {name: table.numbers(at) for at, name in enumerate(table.names)}
     raw = {name for name, variable in zip(table.names, table.variables, strict=True) if variable.raw}
     frame = pd.DataFrame({column.name: cells.get(column.name, 0.0) for column in columns})
-    options = dict(options)
-    masks = intervention_masks(options.pop("interventions", None), data, table, columns)
+    options = {name: value for name, value in options.items() if name not in ("interventions", "missing")}
     options["types"] = {c.name: "ignore" if c.reason else "raw" if c.name in raw else c.kind for c in columns}
     options["knowledge"] = as_knowledge(options.get("knowledge"))
     for name in "rules", "extra_rules":
         options[name] = result.settings.get(name)
     options["facts"] = arguments.fact_frames(options.get("facts")) or None
-    return frame, {table.names[at]: mask for at, mask in masks.items()}, options
+    return frame, dict(result.interventions or {}), options
 
 
 def _one_resample(
@@ -106,7 +108,7 @@ def _one_resample(
 ) -> Ints | str:
     """Rows of (source, target, directed) by place among the columns, or what went wrong."""
     rng = np.random.default_rng([seed, number])
-    rows = rng.integers(len(frame), size=len(frame))
+    rows = np.sort(rng.permutation(len(frame))[: max(round(_DISTINCT * len(frame)), MIN_ROWS)])
     try:
         with warnings.catch_warnings(action="ignore"):
             result = discover(

@@ -43,18 +43,19 @@ def mgm(
     penalty: float | Sequence[float] | str = "auto",
     *,
     types: Types = None,
+    missing: Any = None,
     seed: int = 0,
     n_jobs: int = -1,
 ) -> MixedModel:
     """Learn an undirected graph by Lee and Hastie's penalised pseudolikelihood.
 
-    `data` and `types` are as for `discover`. `penalty` is λ, or three of them (for continuous, mixed and
+    `data`, `types` and `missing` are as for `discover`. `penalty` is λ, or three of them (for continuous, mixed and
     discrete pairs), or how to choose them: "auto" keeps weak edges at the price of a few chance ones for each
     variable, which suits a search that prunes; "steps" keeps edges that are stable across subsamples.
     """
     lambdas = _lambdas(penalty)
     arguments.check_numbers(0.5, None, seed, None)
-    table, columns = prepare(data, types)
+    table, columns = prepare(data, types, missing)
     view = view_of(table)
     kinds = dict(zip(table.names, np.where(view.levels > 0, DISCRETE, CONTINUOUS).tolist(), strict=True))
     columns = tuple(replace(column, kind=kinds.get(column.name, column.kind)) for column in columns)

@@ -19,6 +19,7 @@ from jointcausal.reasoning.screening import Screening
 from jointcausal.reasoning.shape import direct_by_shape
 from jointcausal.search.completion import are_selective, complete
 from jointcausal.search.ordering import OrderingSearch, sample
+from jointcausal.search.ordering.crowding import refuse_crowded
 from jointcausal.search.ordering.posterior import choose_safest
 from jointcausal.search.ordering.prior import EdgePrior
 from jointcausal.search.ordering.refinement import Refiner
@@ -57,6 +58,7 @@ def joint(problem: Problem) -> Findings:
         search.adopt(pilot.dag)
     else:
         _roam(problem, search, reasoner, screening.seeds, effort)
+    refuse_crowded(search)
     _refine(problem, search, reasoner, effort)
     problem.progress("weighing the rules")
     causal = reasoner.conclude(search)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import networkx as nx
@@ -10,9 +11,10 @@ import pandas as pd
 
 from jointcausal.errors import InputError, check_level
 from jointcausal.result.violations import violations
-from jointcausal.table import Column, Table, prepare
-from jointcausal.table.columns import known_name
+from jointcausal.table import Column, Table
+from jointcausal.table.columns import categories, known_name
 from jointcausal.table.interventions import intervention_masks
+from jointcausal.table.preparing import prepare_experiment
 
 _SHOWN = 5
 
@@ -58,26 +60,31 @@ def check_graph(
     *,
     alpha: float = 0.05,
     types: Any = None,
-    interventions: Mapping[Hashable, Any] | None = None,
+    missing: Any = None,
+    interventions: Mapping[Hashable, Any] | str | None = None,
 ) -> Check:
     """Test whether each variable is independent of its non-descendants given its parents.
 
-    `graph` is a result or a networkx DAG. `data` defaults to the result's own table; it, `types` and
-    `interventions` are as for `discover`. A true graph fails with a chance of about `alpha`.
+    `graph` is a result or a networkx DAG. `data` defaults to the result's own table; it, `types`,
+    `missing` and `interventions` are as for `discover`. A true graph fails with a chance of about `alpha`.
     """
     check_level(alpha)
     is_result = hasattr(graph, "findings")
     if data is not None:
-        table, columns = prepare(data, types)
+        table, columns, masks = prepare_experiment(data, types, missing, interventions)
     elif not is_result or graph.table is None:
         raise InputError("check_graph needs data, since this graph does not hold the rows it came from.")
-    elif types is not None:
-        raise InputError("types applies only together with data.")
+    elif types is not None or missing is not None:
+        raise InputError(f"{'missing' if types is None else 'types'} applies only together with data.")
     else:
         table, columns = graph.table, graph.columns
-        interventions = graph.interventions if interventions is None else interventions
-    masks = intervention_masks(interventions, data, table, columns)
+        given = graph.interventions if interventions is None else interventions
+        named = intervention_masks(given, [column.name for column in columns], table.rows)
+        masks = {at: named[name] for at, name in enumerate(table.names) if name in named}
     dag = _by_position(graph.to_dag() if is_result else graph, table, columns)
+    for members in categories(columns, table.names):  # the levels of one category depend on each other
+        order = [node for node in nx.topological_sort(dag) if node in members]
+        dag.add_edges_from(combinations(order, 2))
     tests, failures = violations(table, dag, masks, alpha)
 
     label = {column.name: column.label for column in columns}

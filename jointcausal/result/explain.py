@@ -177,8 +177,12 @@ class Explainer:
         if (min(a, b), max(a, b)) in self.untestable:
             return "The pair is untestable: next to no row has both. So there may or may not be an edge."
         if forbidden[a, b] and forbidden[b, a]:
+            one, other = self.columns[a], self.columns[b]
+            if one.category and one.category == other.category:
+                return "They are levels of one category, so neither causes the other."
             return "The knowledge forbids this edge in both directions."
-        said = ["The knowledge requires this edge."] if (a, b) in self.required else []
+        is_input = self.columns[a].name in self.columns[b].inputs
+        said = ["The knowledge requires this edge."] if (a, b) in self.required and not is_input else []
         if not math.isnan(gain):
             verb = ("raises" if gain >= 0 else "lowers") if adjacent else f"would {'raise' if gain > 0 else 'lower'}"
             said.append(f"The edge {verb} the penalised log-likelihood by {abs(gain):,.1f} nats.")
@@ -218,6 +222,8 @@ class Explainer:
             because = f"the reverse would make the collider {collider}, which the data do not show"
         elif reason == Reason.MEEK_2 and (others := sketch.children[a] & sketch.parents[b]):
             because = f"the reverse would close a cycle with {self._path(a, min(others), b)}"
+        elif reason == Reason.KNOWLEDGE and (computed := [at for at in (b, a) if self.columns[at].inputs]):
+            because = f"{self._path(computed[0])} was computed from {listing(self.columns[computed[0]].inputs)}"
         elif reason == Reason.KNOWLEDGE and 0 <= tiers[a] < tiers[b]:
             because = f"the knowledge puts {self._path(a)} in an earlier tier than {self._path(b)}"
         elif reason == Reason.KNOWLEDGE and self.result.constraints.forbidden[b, a]:

@@ -1,6 +1,7 @@
 """What became of each of the user's columns."""
 
-from collections.abc import Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from unicodedata import normalize
@@ -22,11 +23,20 @@ class Column:
     transform: str = ""
     outliers: tuple[float, ...] = ()  # the values that were read as gaps
     family: str = ""  # the model of it, given its parents, that the default method chose
+    doubtful: tuple[float, ...] = ()  # the values that look like codes for a gap, and were kept
+    inputs: tuple[str, ...] = ()  # the columns from which it was computed
+    category: str = ""  # the first of the 0/1 columns that stand for one category, if it is among them
 
     @property
     def note(self) -> str:
-        outliers = f"read as gaps: {listing(f'{value:g}' for value in self.outliers)}"
-        return "; ".join(filter(None, [self.reason, self.transform, outliers if self.outliers else ""]))
+        parts = {
+            "read as gaps:": listing(f"{value:g}" for value in self.outliers),
+            "may be codes for gaps:": listing(f"{value:g}" for value in self.doubtful),
+            "computed from": listing(self.inputs),
+            "a level of the category that begins with": self.category,
+        }
+        said = [f"{what} {items}" for what, items in parts.items() if items]
+        return "; ".join(filter(None, [self.reason, self.transform, *said]))
 
 
 def name_of(label: Hashable) -> str:
@@ -47,3 +57,11 @@ def listing(items: Iterable[str], most: int = 8) -> str:
     remaining = iter(items)
     shown, left = ", ".join(islice(remaining, most)), sum(1 for _ in remaining)
     return f"{shown} and {left} more" if left else shown
+
+
+def categories(columns: Iterable[Column], names: Sequence[str]) -> list[list[int]]:
+    """For each category that is held in 0/1 columns, where those stand among `names`."""
+    category, found = {column.name: column.category for column in columns}, defaultdict(list)
+    for at, name in enumerate(names):
+        found[category[name]].append(at)
+    return [members for first, members in found.items() if first]

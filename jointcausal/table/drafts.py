@@ -1,8 +1,8 @@
-"""A column on its way into the table: its values counted, its outliers blanked, its use decided."""
+"""A column on its way into the table: its values counted, its suspects found, its use decided."""
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, ORDINAL, SET_
 from jointcausal.table.decoding import FEW_VALUES, place
 from jointcausal.table.limits import MAX_LEVELS, MIN_ROWS
 from jointcausal.table.model import Variable
-from jointcausal.table.outliers import plausible_codes, plausible_measurements
+from jointcausal.table.outliers import ordinary
 from jointcausal.table.reading import as_text
 
 MOST_CODES = 30  # whole numbers with no more distinct values than this may be levels
@@ -39,7 +39,12 @@ class Draft:
     few: Floats | None = None  # the distinct values, if they could be levels
     levels: tuple[str, ...] = ()
     transform: str = ""
+    ordinary: tuple[float, float] | None = None  # the range of its values that raise no suspicion, if some do
+    suspects: int = 0  # the cells outside it
     outliers: tuple[float, ...] = ()
+    doubtful: tuple[float, ...] = ()
+    inputs: tuple[str, ...] = ()
+    category: str = ""
     variable: Variable = field(default_factory=Variable)
 
     @property
@@ -55,10 +60,11 @@ class Draft:
     def column(self) -> Column:
         kind = SET_ASIDE if self.reason else self.variable.kinds[0]
         gaps = len(self.values) - self.present
-        return Column(self.label, self.name, kind, self.levels, gaps, self.reason, self.transform, self.outliers)
+        found = Column(self.label, self.name, kind, self.levels, gaps, self.reason, self.transform, self.outliers)
+        return replace(found, doubtful=self.doubtful, inputs=self.inputs, category=self.category)
 
     def survey(self, index: pd.Index) -> None:
-        """Count the values, blank gross outliers, and see whether the column can be used."""
+        """Count the values, note the suspect ones, and see whether the column can be used."""
         ordered = np.sort(self.values)
         self.present = int(ordered.searchsorted(np.nan))
         ordered = ordered[: self.present]
@@ -75,14 +81,18 @@ class Draft:
         if self.wanted is None and self.categories is None and self.distinct > FEW_VALUES:
             self.reason = self._as_label(ordered)
         if self.distinct > 1 and self.wanted not in (DISCRETE, "raw") and not (self.categories or self.reason):
-            is_coded = self.distinct <= FEW_VALUES + 2
-            kept = plausible_codes(ordered) if is_coded else plausible_measurements(ordered, steps.max())
-            if kept.stop - kept.start < len(ordered):
-                self._keep_only(ordered, kept)
-        if self.distinct == 1:
-            self.reason = "constant"
-        elif self.present < MIN_ROWS:
-            self.reason = f"fewer than {MIN_ROWS} values"
+            rest = ordered[ordinary(ordered, steps.max(), self.distinct)]
+            if len(rest) < len(ordered):
+                self.ordinary, self.suspects = (rest[0], rest[-1]), len(ordered) - len(rest)
+        self._give_up_if_bare()
+
+    def blank(self, rows: Ints) -> None:
+        """Make gaps of these cells."""
+        if len(rows):
+            self.outliers = tuple(np.unique(self.values[rows]).tolist())
+            self.values[rows] = np.nan
+            self._count(np.sort(self.values)[: self.present - len(rows)])
+            self._give_up_if_bare()
 
     def encode(self) -> None:
         """Settle what the column may be and, if it may have levels, replace its values by their codes."""
@@ -124,11 +134,11 @@ class Draft:
             self.uncommon = len(ordered) - int(np.diff(ordered.searchsorted(self.few), append=len(ordered)).max())
         return steps
 
-    def _keep_only(self, ordered: Floats, kept: slice) -> None:
-        rest = ordered[kept]
-        self.outliers = tuple(np.unique(np.delete(ordered, kept)).tolist())
-        self.values[(self.values < rest[0]) | (self.values > rest[-1])] = np.nan
-        self._count(rest)
+    def _give_up_if_bare(self) -> None:
+        if self.distinct == 1:
+            self.reason = "constant"
+        elif self.present < MIN_ROWS:
+            self.reason = f"fewer than {MIN_ROWS} values"
 
     def _as_label(self, ordered: Floats) -> str:
         """What these numbers are, if they label rows and measure nothing."""

@@ -10,15 +10,14 @@ import pandas as pd
 from jointcausal.arrays import Bools
 from jointcausal.errors import InputError
 from jointcausal.table.cells import GAPS
-from jointcausal.table.columns import Column, known_name, name_of
+from jointcausal.table.columns import known_name, name_of
 from jointcausal.table.decoding import place
-from jointcausal.table.model import Table
 from jointcausal.table.reading import as_text
 
 _NOTHING = frozenset({"0", "-", "none", "control", "observational"})
 
 
-def split_interventions(frame: pd.DataFrame, label: str) -> tuple[pd.DataFrame, dict[str, Bools]]:
+def split_interventions(frame: pd.DataFrame, label: Hashable) -> tuple[pd.DataFrame, dict[str, Bools]]:
     """The table without the column `label`, and the rows in which each column that it names was set.
 
     A cell holds names joined by "+" or ";", or column numbers counted from 1, or 0 or a gap for none.
@@ -46,26 +45,25 @@ def split_interventions(frame: pd.DataFrame, label: str) -> tuple[pd.DataFrame, 
     return frame.iloc[:, np.arange(len(names)) != own], masks
 
 
-def intervention_masks(
-    interventions: Mapping[Hashable, Any] | None, data: Any, table: Table, columns: Sequence[Column]
-) -> dict[int, Bools]:
+def intervention_masks(interventions: Any, names: Sequence[str], rows: pd.Index | int) -> dict[str, Bools]:
+    """By the name of each column that was set. Given the table's index, a Series is matched to it."""
     if interventions is None:
         return {}
     if not isinstance(interventions, Mapping):
-        raise InputError("interventions must map each column that was set to a mask of the rows.")
-    found = {}
+        raise InputError("interventions must map each column that was set to a mask of the rows, or name a column.")
+    found, known, count = {}, set(names), rows if isinstance(rows, int) else len(rows)
     for label, given in interventions.items():
-        name = known_name(label, [column.name for column in columns], "interventions")
-        if isinstance(given, pd.Series) and isinstance(data, pd.DataFrame):
-            given = _aligned(given, data.index, name)
+        name = known_name(label, known, "interventions")
+        if isinstance(given, pd.Series) and isinstance(rows, pd.Index):
+            given = _aligned(given, rows, name)
         mask = np.asarray(given)
-        if mask.shape != (table.rows,) or not pd.Series(mask).isin([0, 1, False, True]).all():
+        if mask.shape != (count,) or not pd.Series(mask).isin([0, 1, False, True]).all():
             raise InputError(
-                f"interventions: the mask of {name!r} must hold True or False for each of the {table.rows} rows."
+                f"interventions: the mask of {name!r} must hold True or False for each of the {count} rows."
             )
-        if name in table.names and mask.any():
-            found[table.names.index(name)] = mask.astype(np.bool_)
-    return dict(sorted(found.items()))
+        if mask.any():
+            found[name] = mask.astype(np.bool_)
+    return found
 
 
 def _aligned(mask: pd.Series, index: pd.Index, name: str) -> pd.Series:

@@ -1,4 +1,4 @@
-"""Values so far from the rest of their column that they must be slips, or codes for a gap."""
+"""The values at the ends of one column that may be slips, or codes for a gap."""
 
 import math
 import re
@@ -7,34 +7,61 @@ import numpy as np
 
 from jointcausal.arrays import Floats
 
-_NINES = re.compile(r"-?9{3,}")
-_CODE = re.compile(r"-?([789])\1+(\.9+)?")  # as people write gaps
+FEW_DISTINCT = 12  # with no more values than this, a column has no tail by which to judge a distance
+_CODE = re.compile(r"-[1-9]|[789]|-?(([6789])\2+(\.9+)?|9+[0-8])")  # as people write gaps
+_MOST_CODES = 6  # at one end
 _JUMP = 1.5  # empty space before an outlier, in widths of the rest; about 6 SD beyond a Gaussian's extreme
 _TIED_JUMP = 3.0  # enough in any tail if the value repeats exactly, which measurements out there do not
 _GAUSSIAN_WIDTH = 3.5  # of the rest, in interquartile ranges
 
 
-def plausible_codes(ordered: Floats) -> slice:
-    """The part of a sorted column of few values that is left without a rare, far 999, -9999 or the like."""
+def ordinary(ordered: Floats, widest_step: float, distinct: int) -> slice:
+    """The part of a sorted column that is left without its codes and far values."""
     start, stop = 0, len(ordered)
-    if _NINES.fullmatch(f"{ordered[0]:.15g}") and ordered[0] < 0:
-        start = int(ordered.searchsorted(ordered[0], "right"))
-    if _NINES.fullmatch(f"{ordered[-1]:.15g}") and ordered[-1] > 0:
-        stop = int(ordered.searchsorted(ordered[-1]))
-    rest = ordered[start:stop]
-    is_slip = 0.8 * len(ordered) < len(rest) < len(ordered) and max(-rest[0], rest[-1]) < 100
-    return slice(start, stop) if is_slip else slice(0, len(ordered))
+    if looks_like_code(ordered[0]) or looks_like_code(ordered[-1]):
+        stop -= _count_codes(ordered, 1)
+        start = _count_codes(-ordered[:stop][::-1], -1)
+    rest, third = ordered[start:stop], (stop - start) // 3
+    if distinct > FEW_DISTINCT and widest_step > _JUMP * (rest[-1 - third] - rest[third]):
+        start, stop = start + _count_far(-rest[::-1]), stop - _count_far(rest)
+    return slice(start, stop)
 
 
-def plausible_measurements(ordered: Floats, widest_step: float) -> slice:
-    """The part of a sorted column that is left without its gross outliers."""
-    size = len(ordered)
-    if widest_step <= _JUMP * (ordered[size - 1 - size // 3] - ordered[size // 3]):
-        return slice(0, size)
-    return slice(_count_high(-ordered[::-1]), size - _count_high(ordered))
+def looks_like_code(value: float) -> bool:
+    return value == 0 or bool(_CODE.fullmatch(f"{value:.15g}"))
 
 
-def _count_high(ordered: Floats) -> int:
+def is_code(value: float, low: float, high: float) -> bool:
+    """Whether it can be nothing else, beside ordinary values from `low` to `high`."""
+    foreign = abs(value) >= 2 * max(-low, high) or value < 0 <= low
+    return foreign and (value <= -7 or value > 9) and looks_like_code(value)
+
+
+def _count_codes(ordered: Floats, sign: int) -> int:
+    """The cells at the upper end whose values, times `sign`, look like codes and stand apart from the rest."""
+    size, found, most = len(ordered), 0, 0
+    firsts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
+    for taken in range(1, min(_MOST_CODES, len(firsts) - 2) + 1):
+        first, below = firsts[-taken], ordered[firsts[-taken - 6 : -taken]]
+        value, gap = sign * ordered[first], ordered[first] - below[-1]
+        if not looks_like_code(value):
+            break
+        most = max(most, ordered.searchsorted(ordered[first], "right") - first)
+        step, quartiles = np.sort(np.diff(below))[len(below) // 2 - 1], ordered[3 * first // 4] - ordered[first // 4]
+        # The other end may have codes of its own.
+        low, high = sorted(sign * np.array([below[-1], ordered[first // 4]]))
+        if value == 0:
+            apart = sign < 0 and len(firsts) > FEW_DISTINCT and gap > 0.75 * quartiles and 3 * first > 2 * size
+        elif value < 0:
+            apart = sign < 0 and (low >= 0 or gap > quartiles / 2)
+        else:
+            apart = sign > 0 and (value > 9 or (step <= 1 and (ordered[-1] >= 9 or gap >= 3)))
+        if apart and gap >= 2 * step and (is_code(value, low, high) or (most >= 3 and 2 * first >= size)):
+            found = size - first
+    return int(found)
+
+
+def _count_far(ordered: Floats) -> int:
     size = len(ordered)
     first = size - 1 - size // 3
     widths = ordered[first:-1] - ordered[size // 10]
@@ -44,8 +71,6 @@ def _count_high(ordered: Floats) -> int:
         distinct = np.unique(far)
         if len(distinct) > 5 + size // 500:
             continue  # a subgroup, not slips
-        if len(far) > max(5, size // 20) and not all(_CODE.fullmatch(f"{value:.15g}") for value in distinct):
-            continue  # a state of its own, such as a knock-out
         # A long tail, or a short column, has wide steps of its own.
         quartiles = rest[3 * len(rest) // 4] - rest[len(rest) // 4]
         tail = widths[at] / quartiles / _GAUSSIAN_WIDTH if quartiles else math.inf

@@ -8,14 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jointcausal.arrays import Floats
+from jointcausal.arrays import Bools, Floats
 from jointcausal.errors import DataWarning, InputError, suggestion
 from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, MERGED, ORDINAL, Column, known_name, listing, name_of
 from jointcausal.table.decoding import decode
 from jointcausal.table.drafts import Draft
+from jointcausal.table.dummies import dummy_sets
+from jointcausal.table.formulas import MOST_INPUTS, relations
+from jointcausal.table.interventions import intervention_masks, split_interventions
+from jointcausal.table.missing import Missing, marks_by_column, numbers_among, without_marks
 from jointcausal.table.model import Table
-from jointcausal.table.redundancy import collinear, duplicates
+from jointcausal.table.redundancy import duplicates
 from jointcausal.table.sources import as_frame
+from jointcausal.table.vouching import settle_suspects
 
 Types = str | Mapping[Any, str] | None
 
@@ -24,29 +29,48 @@ _IGNORED = "ignored on request"
 _NAMED = 20  # columns named in one warning; `Result.types` has them all
 
 
-def prepare(data: Any, types: Types = None) -> tuple[Table, tuple[Column, ...]]:
+def prepare_experiment(
+    data: Any, types: Types, missing: Missing, interventions: Any
+) -> tuple[Table, tuple[Column, ...], dict[int, Bools]]:
+    """As `prepare`, with the rows in which each variable was set. `interventions` is masks, or a column's label."""
+    frame = as_frame(data)
+    if isinstance(interventions, str | int):
+        frame, interventions = split_interventions(frame, interventions)
+    masks = intervention_masks(
+        interventions, list(map(name_of, frame.columns)), frame.index if frame is data else len(frame)
+    )
+    table, columns = prepare(frame, types, missing, masks)
+    return table, columns, {at: masks[name] for at, name in enumerate(table.names) if name in masks}
+
+
+def prepare(
+    data: Any, types: Types = None, missing: Missing = None, set_rows: Mapping[str, Bools] | None = None
+) -> tuple[Table, tuple[Column, ...]]:
     """The table for the methods, and every column in the user's order. Rows keep their positions."""
     frame = as_frame(data)
-    in_users_order, values = _drafts(frame, types)
+    in_users_order, values = _drafts(frame, types, missing)
     drafts = sorted(in_users_order, key=lambda draft: draft.name)  # as are the rows of `values`
     for draft in in_users_order:
         draft.survey(frame.index)
-        if not draft.reason:
-            draft.encode()
+    settle_suspects(_usable(drafts), set_rows or {})
+    for draft in _usable(in_users_order):
+        draft.encode()
     notes = _find_duplicates(drafts)
-    if tied := _find_collinear(drafts):
-        involved = listing(map(repr, tied), _NAMED)
-        notes.append(f"Exactly collinear columns: {involved}. Their edges are unreliable: leave one of them out.")
+    notes += _find_derived([draft for draft in _usable(in_users_order) if draft.name not in (set_rows or {})])
 
     columns = tuple(draft.column() for draft in in_users_order)
     for note in _changes(columns) + notes:
-        warnings.warn(note, DataWarning, stacklevel=3)
-    usable = [draft for draft in drafts if not draft.reason]
+        warnings.warn(note, DataWarning, stacklevel=3 + (set_rows is not None))
+    usable = _usable(drafts)
     if len(usable) < len(drafts):
         for row, draft in enumerate(usable):  # close the ranks in place, since a copy doubles the memory
             values[row] = draft.values
     names, variables = zip(*((draft.name, draft.variable) for draft in usable), strict=True)
     return Table(names, values[: len(usable)], variables), columns
+
+
+def _usable(drafts: list[Draft]) -> list[Draft]:
+    return [draft for draft in drafts if not draft.reason]
 
 
 def _wanted_types(types: Types, names: list[str]) -> dict[str, str]:
@@ -62,14 +86,14 @@ def _wanted_types(types: Types, names: list[str]) -> dict[str, str]:
     return {known_name(label, known, "types"): word for label, word in given.items()}
 
 
-def _drafts(frame: pd.DataFrame, types: Types) -> tuple[list[Draft], Floats]:
+def _drafts(frame: pd.DataFrame, types: Types, missing: Missing) -> tuple[list[Draft], Floats]:
     """A draft of each column, and the array that holds their values in order of name."""
     labels = frame.columns.tolist()
     names = [name_of(label) for label in labels]
     repeated = [repr(name) for name, count in Counter(names).items() if count > 1]
     if repeated:
         raise InputError(f"Duplicate column names: {listing(repeated)}. Give each column its own.")
-    wanted = _wanted_types(types, names)
+    wanted, marks = _wanted_types(types, names), marks_by_column(missing, names)
     rows = np.argsort(sorted(range(len(names)), key=names.__getitem__))
     values = np.empty(frame.shape[::-1])
     drafts = [
@@ -84,18 +108,21 @@ def _drafts(frame: pd.DataFrame, types: Types) -> tuple[list[Draft], Floats]:
             elif draft.wanted == "ignore":
                 draft.values[:] = np.where(column.isna(), np.nan, 0)
             else:
+                column = without_marks(column, marks[draft.name]) if draft.name in marks else column
                 decoded = decode(column, draft.name, draft.wanted, frame.attrs.get("decimal"))
                 draft.values[:], draft.categories, draft.reason, draft.transform, draft.ordered = decoded
     for draft in drafts:
         if draft.wanted == "ignore":
             draft.reason = _IGNORED
+        elif draft.name in marks and draft.categories is None:
+            draft.values[np.isin(draft.values, numbers_among(marks[draft.name]))] = np.nan
     return drafts, values
 
 
 def _find_duplicates(drafts: list[Draft]) -> list[str]:
     """Set aside copies of a measurement. Categories can agree by cause, so those are only named."""
     kept = []
-    for copy, original in duplicates([draft for draft in drafts if not draft.reason]):
+    for copy, original in duplicates(_usable(drafts)):
         if copy.measured:
             copy.reason = f"duplicate of {original.name!r}"
         else:
@@ -104,15 +131,26 @@ def _find_duplicates(drafts: list[Draft]) -> list[str]:
     return [note] if kept else []
 
 
-def _find_collinear(drafts: list[Draft]) -> list[str]:
-    """Only where a column is a measurement, since only then are relations modelled as linear."""
-    measured = [draft for draft in drafts if draft.measured and not draft.reason]
-    usable = [draft for draft in drafts if (draft.measured or draft.distinct == 2) and not draft.reason]
-    whole = [draft for draft in usable if draft.present == len(draft.values)]
-    found = collinear(whole) if measured else []
-    if any(draft.present < len(draft.values) for draft in measured):
-        found += collinear(measured)  # on the few complete rows, rare categories would agree by chance
-    return sorted(set(found))
+def _find_derived(drafts: list[Draft]) -> list[str]:
+    """Mark the 0/1 columns of one category, and the columns that were computed from others."""
+    categories, computed, tied = [], [], []
+    for members in dummy_sets(drafts):
+        categories.append(f"({listing(repr(member.name) for member in members)})")
+        for member in members:
+            member.category = min(member.name for member in members)
+    for members, outcome in relations(drafts):
+        if outcome and len(members) <= MOST_INPUTS + 1:
+            outcome.inputs = tuple(member.name for member in members if member is not outcome)
+            computed.append(f"{outcome.name!r} (from {listing(map(repr, outcome.inputs))})")
+        elif any(member.measured for member in members):
+            tied += [repr(member.name) for member in members]
+    found = {
+        "These 0/1 columns are the levels of one category, and share its edges: {}.": categories,
+        "Computed from other columns, and so no cause of them: {}. "
+        "If that is the wrong way round, say so in the knowledge.": computed,
+        "Exactly collinear columns: {}. Their edges are unreliable: leave one of them out.": sorted(set(tied)),
+    }
+    return [note.format(listing(items, _NAMED)) for note, items in found.items() if items]
 
 
 def _changes(columns: tuple[Column, ...]) -> list[str]:
@@ -129,12 +167,17 @@ def _changes(columns: tuple[Column, ...]) -> list[str]:
     reasons.pop(_IGNORED, None)
     found = {
         "Set aside, and left without edges": list(reasons.values()),
-        "Gross outliers were read as gaps (the type 'raw' keeps them)": [
-            f"{column.name!r} ({listing((f'{value:g}' for value in column.outliers), 3)})"
-            for column in columns
-            if column.outliers
+        "Codes, and far values that nothing explains, were read as gaps (the type 'raw' keeps them)": [
+            _with_values(column, column.outliers) for column in columns if column.outliers
+        ],
+        "These values were kept, but may be codes for gaps (if so, name them in `missing`)": [
+            _with_values(column, column.doubtful) for column in usable if column.doubtful
         ],
     }
     merged = "Categories that differ only in case or spacing were merged (the type 'discrete' prevents this)"
     found[merged] = [repr(column.name) for column in usable if column.transform == MERGED]
     return [f"{what}: {listing(items, _NAMED)}." for what, items in found.items() if items]
+
+
+def _with_values(column: Column, values: tuple[float, ...]) -> str:
+    return f"{column.name!r} ({listing((f'{value:g}' for value in values), 4)})"

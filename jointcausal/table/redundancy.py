@@ -1,15 +1,14 @@
-"""Columns that repeat another, or are an exact linear function of others."""
+"""Columns that repeat another."""
 
 from collections import defaultdict
 from itertools import product
 
 import numpy as np
 
-from jointcausal.arrays import Bools, Floats
+from jointcausal.arrays import Floats
 from jointcausal.table.drafts import Draft
 
-_EXACT = 1e-10  # share of variance left unexplained; what rounding to six digits leaves is less
-_SPARE_ROWS = 10  # with fewer rows than this beyond the columns, any table is collinear
+EXACT = 1e-10  # share of variance left unexplained; what rounding to six digits leaves is less
 _MOST_RIVALS = 8
 
 
@@ -30,42 +29,13 @@ def duplicates(drafts: list[Draft]) -> list[tuple[Draft, Draft]]:
     return found
 
 
-def collinear(drafts: list[Draft]) -> list[str]:
-    """The names of those that take part in an exact linear relation, where none of them has a gap."""
-    if len(drafts) < 3 or len(drafts) > len(drafts[0].values) - _SPARE_ROWS:
-        return []
-    gaps = np.zeros(len(drafts[0].values), np.bool_)
-    for draft in drafts:
-        if draft.present < len(gaps):
-            gaps |= np.isnan(draft.values)
-    complete = np.flatnonzero(~gaps)
-    if len(complete) < len(drafts) + _SPARE_ROWS:
-        return []
-    for rows in complete[: 2 * len(drafts) + 1000], complete:  # the first rows usually settle it
-        block = np.array([draft.numbers(rows) for draft in drafts])
-        dependent = _dependent(block)
-        if not dependent.any():
-            return []
-    return [draft.name for draft, row, tied in zip(drafts, block, dependent, strict=True) if tied and row.any()]
-
-
-def _unit(block: Floats) -> Floats:
+def unit_rows(block: Floats) -> Floats:
     """Rows of mean 0 and length 1, in place. A constant one becomes 0."""
     block /= np.maximum(np.abs(block).max(axis=1, keepdims=True), 1e-300)  # so that squares stay finite
     block -= block.mean(axis=1, keepdims=True)
     length = np.linalg.norm(block, axis=1, keepdims=True)
     block /= np.where(length > 1e-13, length, np.inf)
     return block
-
-
-def _dependent(block: Floats) -> Bools:
-    correlation = _unit(block) @ block.T
-    try:
-        np.linalg.cholesky(correlation - _EXACT * np.eye(len(block)))
-    except np.linalg.LinAlgError:
-        variances, directions = np.linalg.eigh(correlation)
-        return (directions[:, variances < _EXACT] ** 2).sum(axis=1) > 1e-8
-    return np.zeros(len(block), bool)
 
 
 def _mark(draft: Draft, weights: Floats) -> float:
@@ -86,4 +56,4 @@ def _are_same(one: Draft, other: Draft) -> bool:
         return len(np.unique(cells)) == one.distinct == other.distinct
     numbers = (draft.numbers()[present] for draft in (one, other))
     scales = ([values, np.log(values)] if values.min() > 0 else [values] for values in numbers)
-    return any(abs(np.vecdot(*_unit(np.array(pair)))) > 1 - _EXACT for pair in product(*scales))
+    return any(abs(np.vecdot(*unit_rows(np.array(pair)))) > 1 - EXACT for pair in product(*scales))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import joblib
 import networkx as nx
 import numpy as np
@@ -38,7 +40,7 @@ def test_masks_follow_their_rows(monkeypatch):
 
     def spy(frame, method, interventions, **options):
         agreed.append(np.array_equal(interventions["flag"], frame["flag"] == frame["flag"].max()))
-        return jc.discover(frame, "fges")
+        return replace(jc.discover(frame, "fges"), interventions=interventions)
 
     monkeypatch.setattr(resampling, "discover", spy)
     flag = FRAME.a > 1

@@ -125,8 +125,8 @@ def test_duplicates_are_named(clinic):
 
 
 @pytest.mark.parametrize("gaps", [0, 40])
-def test_collinear_columns_are_named(gaps, clinic):
-    frame = clinic.assign(total=clinic.age + 2 * clinic["dose mg"], age=clinic.age.mask(clinic.index < gaps))
+def test_shares_of_a_whole_are_named(gaps, clinic):
+    frame = clinic.assign(total=500 - clinic.age - 2 * clinic["dose mg"], age=clinic.age.mask(clinic.index < gaps))
     with pytest.warns(jc.DataWarning, match="collinear columns: 'age', 'dose mg', 'total'\\."):
         prepare(frame)
 
@@ -152,5 +152,6 @@ def test_a_small_subgroup_is_no_outlier(clinic, recwarn):
 
 
 @pytest.mark.parametrize(("value", "gaps"), [(5000, 0), (9999, 60)])
-def test_a_common_far_value_is_a_gap_only_if_it_looks_like_one(value, gaps, clinic, recwarn):
-    assert described(clinic.assign(age=clinic.age.mask(clinic.index < 60, value)))["age"].gaps == gaps
+def test_a_common_far_value_that_bears_on_nothing_is_a_gap_only_if_it_looks_like_one(value, gaps, clinic, recwarn):
+    lone = np.where(clinic.index < 60, value, np.random.default_rng(1).normal(size=len(clinic)))
+    assert described(clinic.assign(lone=lone))["lone"].gaps == gaps

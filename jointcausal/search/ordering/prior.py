@@ -59,10 +59,13 @@ class EdgePrior:
         for_clear = np.exp(_GAINS)  # Bayes factors against no edge
         for_faint = np.exp(shrunk * (_GAINS + self._scorer.charge[0])) * math.sqrt(1 - shrunk)
         clear = _density(counts, for_clear / math.exp(tuning.SURCHARGE))
-        fits = np.log(1 - clear - _FAINT_SHARES + clear * for_clear + _FAINT_SHARES * for_faint) @ counts
-        faint = _FAINT_SHARES[(fits - tuning.FAINT_PRICE * (_FAINT_SHARES[:, 0] > 0)).argmax(), 0]
+        # A variable has no more edges for being in a wider table. Dependent rows would suggest that it has.
+        width = max(len(self.names) / tuning.FAINT_WIDTH, 1)
+        shares = _FAINT_SHARES / width
+        fits = np.log(1 - clear - shares + clear * for_clear + shares * for_faint) @ counts
+        faint = shares[(fits - tuning.FAINT_PRICE * (shares[:, 0] > 0)).argmax(), 0]
         even = float(np.interp(0, np.log(clear * for_clear + faint * for_faint), _GAINS))
-        self._faint_cost = max(even, tuning.FAINT_COST) if faint else math.inf
+        self._faint_cost = max(even, tuning.FAINT_COST + 2 * math.log(width)) if faint else math.inf
 
     def pair_twins(self, dag: Ints, favour: Floats) -> None:
         """Note the identical columns that a DAG joins. The one that the rules `favour` most stands for all."""
