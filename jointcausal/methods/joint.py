@@ -24,6 +24,7 @@ from jointcausal.search.ordering.posterior import choose_safest
 from jointcausal.search.ordering.prior import EdgePrior
 from jointcausal.search.ordering.refinement import Refiner
 from jointcausal.stats.canonical import canonical
+from jointcausal.stats.screens import calibrated
 from jointcausal.stats.view import view_of
 from jointcausal.table import Table
 from jointcausal.table.model import Sample
@@ -36,7 +37,7 @@ def joint(problem: Problem) -> Findings:
     solver, effort = choice(problem, "solver", SOLVERS), _effort(problem)
     book = read_rules(problem, "joint")
     bends, canon = not problem.options.get("linear"), canonical(Sample(problem.table, problem.interventions))
-    table, interventions = canon.sample
+    table, interventions = calibrated(canon.sample)
     view = view_of(table)
     if view.has_gaps:
         problem.progress("filling gaps")

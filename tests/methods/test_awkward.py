@@ -2,6 +2,7 @@
 
 import warnings
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -220,3 +221,15 @@ def test_more_parents_than_the_limit_are_refused_by_name(rng):
     with pytest.raises(jc.InputError, match="'sum of all' has more than 64"):
         jc.discover(frame, linear=True)
     assert jc.discover(frame.iloc[:, 4:], linear=True).to_dag().in_degree["sum of all"] == 64
+
+
+@pytest.mark.parametrize(("spread", "error"), [(1, 0), (0.3, 1)])
+def test_a_screen_with_one_knock_out_of_each_gene_finds_most_edges(rng, spread, error):
+    dag = jc.simulate.random_dag(40, 3, seed=1)
+    genes, levels = np.array(list(dag)), {}
+    for gene in nx.topological_sort(dag):
+        caused = sum(rng.choice([-0.8, 0.7]) * levels[parent] for parent in dag.pred[gene])
+        levels[gene] = np.where(genes == gene, -10, caused + spread * rng.normal(size=40))
+    frame = pd.DataFrame(levels) + error * rng.normal(size=(40, 40))
+    found = arrows(jc.discover(frame.assign(target=genes), interventions="target"))
+    assert len(found & set(dag.edges)) > 0.6 * max(len(found), len(dag.edges))
