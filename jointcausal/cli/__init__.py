@@ -10,7 +10,7 @@ from jointcausal.cli.learn import learn
 from jointcausal.cli.psl import psl
 from jointcausal.cli.reproduce import reproduce
 from jointcausal.cli.rules import rules
-from jointcausal.cli.terminal import plain_messages
+from jointcausal.cli.terminal import plain_messages, print_in_any_encoding
 
 app = typer.Typer(
     help="Learn a causal graph from a table.",
@@ -34,6 +34,7 @@ def _root() -> None:
 def main() -> None:
     # Collections during the imports and at exit find next to nothing, and took a third of a short command.
     gc.set_threshold(100_000)
+    print_in_any_encoding()
     try:
         with plain_messages():
             app(prog_name="jointcausal")

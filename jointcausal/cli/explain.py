@@ -1,6 +1,8 @@
 """`jointcausal explain`."""
 
+import codecs
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -28,4 +30,5 @@ def explain(
         print(load(result).adjustment(a, b))
         return
     explanation = load(result).explain(a, b)
-    print(json.dumps(plain(explanation.to_dict()), ensure_ascii=False) if as_json else explanation)
+    is_utf8 = codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"  # as JSON must be
+    print(json.dumps(plain(explanation.to_dict()), ensure_ascii=not is_utf8) if as_json else explanation)

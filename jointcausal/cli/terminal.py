@@ -1,14 +1,22 @@
 """What the commands say on standard error: errors, warnings and progress."""
 
+import io
 import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from rich.console import Console
 from rich.text import Text
 
 from jointcausal.errors import InputError
+
+
+def print_in_any_encoding() -> None:
+    """Write what the output's encoding lacks as an escape."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @contextmanager
@@ -27,21 +35,10 @@ def plain_messages() -> Iterator[None]:
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
     """Yield a function that names the current stage on a terminal. Says so if kernels need compiling."""
-    from numba.core import event
+    from jointcausal.compiled.notice import on_first_compilation
 
-    class CompileNotice(event.Listener):
-        said = False
-
-        def on_start(self, _: object) -> None:
-            if not self.said:
-                self.said = True
-                print("compiling for this machine; later runs skip this", file=sys.stderr, flush=True)
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    with (
-        event.install_listener("numba:compile", CompileNotice()),
-        Console(stderr=True).status("starting") as status,
-    ):
+    notice = partial(print, "compiling for this machine; later runs skip this", file=sys.stderr, flush=True)
+    console = Console(stderr=True)
+    spinner = "line" if console.options.ascii_only else "dots"
+    with on_first_compilation(notice), console.status("starting", spinner=spinner) as status:
         yield lambda stage: status.update(Text(stage))

@@ -1,68 +1,26 @@
-"""The decorators that compile kernels, and where the compiled code is kept."""
+"""The decorators that compile kernels."""
 
-import atexit
-import hashlib
-import os
-import re
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core.ccallback import CFunc
+from numba.core.sigutils import normalize_signature
+
+from jointcausal.compiled.cache import cache_for
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_PACKAGE = Path(__file__).parent.parent
-_ALWAYS: dict[str, Any] = {"cache": True, "error_model": "numpy"}
+_ALWAYS: dict[str, Any] = {"error_model": "numpy"}
 _JIT: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True}
-_FEEDS_KERNELS = re.compile(rb"jointcausal\.compiled|numba|NamedTuple|IntEnum|Compiled code reads")
-
-
-@cache
-def _folder() -> str:
-    """A folder for this version of the kernels.
-
-    numba notices a change to a kernel's own file, but not to one that it calls. After an upgrade it would run
-    old code, unless the folder changes.
-    """
-    sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(filter(_FEEDS_KERNELS.search, sources))).hexdigest()[:16]
-    own, home = _PACKAGE / "__pycache__", os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for root in Path(os.environ.get("NUMBA_CACHE_DIR") or own), Path(home, "jointcausal"):
-        folder = root / f"kernels-{digest}"
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError:
-            continue
-        for outdated in set(own.glob("kernels-*")) - {folder} if root == own else ():
-            shutil.rmtree(outdated, ignore_errors=True)
-        return str(folder)
-    # The cache holds pickles, so a lasting folder that other users could write to will not do.
-    private = tempfile.mkdtemp(prefix="jointcausal-")
-    atexit.register(shutil.rmtree, private, ignore_errors=True)
-    return private
-
-
-@contextmanager
-def _own_cache() -> Iterator[None]:
-    """numba reads this setting as it wraps a function, and never again."""
-    config: Any = numba.config
-    others, config.CACHE_DIR = config.CACHE_DIR, _folder()
-    try:
-        yield
-    finally:
-        config.CACHE_DIR = others
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
-        with _own_cache():
-            return numba.njit(**_ALWAYS, **options, **_JIT)(function)
+        kernel: Any = numba.njit(**_ALWAYS, **options, **_JIT)(function)
+        kernel._cache = cache_for(function)
+        return kernel
 
     return decorate
 
@@ -74,8 +32,10 @@ def callback(function: Callable[..., Any], signature: Any) -> Any:
     numba optimises a kernel again for each level of callers above it, but not if they know only its address.
     """
     options: dict[str, Any] = {**_ALWAYS, "_nrt": False, "fastmath": _REORDERED}
-    with _own_cache():
-        return numba.cfunc(signature, **options)(function)
+    kernel: Any = CFunc(function, normalize_signature(signature), {}, options)
+    kernel._cache = cache_for(function)
+    kernel.compile()
+    return kernel
 
 
 _REORDERED = {"reassoc", "contract"}  # lets sums vectorise

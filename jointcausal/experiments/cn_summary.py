@@ -31,7 +31,7 @@ def accuracy(runs: pd.DataFrame) -> pd.DataFrame:
     errors = table.groupby([*_CELL, "method"], sort=False).shd
     best = table.loc[errors.idxmin()].set_index([*_CELL, "method"])
     best["setting"] = [
-        f"λ {lam:g}, α {alpha:g}" if pd.isna(penalty) else f"penalty {penalty:g}"
+        f"lambda {lam:g}, alpha {alpha:g}" if pd.isna(penalty) else f"penalty {penalty:g}"
         for lam, alpha, penalty in best[_SETTING[1:]].to_numpy()
     ]
     return best[["setting", *_ACCURACY]].rename(columns=_ACCURACY).assign(**{"mean SHD": errors.mean()})
@@ -58,7 +58,7 @@ def as_text(runs: pd.DataFrame) -> str:
         "Accuracy at each method's best setting, and mean SHD over all settings. "
         f"Graphs a cell: {runs.graph.nunique()}\n\n"
         f"{accuracy(runs).to_string(formatters=formats, float_format='{:.2f}'.format)}\n\n"
-        "Tests and CPU time to find the skeleton, averaged over α, with MGM apart\n\n"
+        "Tests and CPU time to find the skeleton, averaged over alpha, with MGM apart\n\n"
         f"{effort(runs).to_string()}"
     )
 

@@ -1,3 +1,4 @@
+import io
 import json
 import re
 from itertools import combinations
@@ -68,6 +69,19 @@ def test_interventions_direct_an_edge(run):
     pd.DataFrame({"a": cause + rng.normal(size=600), "b": cause, "INT": 2 * was_set}).to_csv("i.csv", index=False)
     printed = run("discover", "i.csv", "--interventions", "INT")
     assert ["b", "->", "a"] in [line.split()[:3] for line in printed.splitlines()]
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_output_need_not_be_utf8(encoding, run, clinic, monkeypatch):
+    def printed(*words):
+        output = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
+        monkeypatch.setattr("sys.stdout", output)
+        assert not run(*words)
+        return output.buffer.getvalue()
+
+    clinic.rename(columns={"age": "Ä年"}).to_csv("t.csv", index=False)
+    assert b"\\u5e74" in printed("discover", "t.csv", "--method", "pc-stable", "--out", "r.json")
+    assert json.loads(printed("explain", "r.json", "Ä年", "dose mg", "--json"))["source"] == "Ä年"
 
 
 REAL = {
