@@ -2,6 +2,7 @@ import csv
 import os
 import re
 import shutil
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import networkx as nx
@@ -47,9 +48,67 @@ def test_graphml_is_read_by_networkx(awkward, tmp_path):
     assert [directed for *_, directed in graph.edges(data="directed")].count(False) == 2
 
 
-def test_dot_is_read_by_graphviz(awkward, tmp_path):
-    graph = AGraph(saved(awkward, tmp_path / "g.dot"))
-    assert [node.replace("\\\\", "\\") for node in graph.nodes()] == awkward.labels
+def renamed(result, name):
+    """With another name for the column "sex", which keeps its place among the variables."""
+    columns = tuple(replace(c, label=name, name=name.strip()) if c.name == "sex" else c for c in result.columns)
+    other = replace(result, columns=columns)
+    other.places = result.places
+    return other
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize(("name", "cell"), [("a\r=cmd", "a\r=cmd"), ("a\n=cmd", "a\n=cmd"), ("\x01=cmd", "'\x01=cmd")])
+def test_a_control_character_starts_no_row_or_formula(name, cell, separator, result, tmp_path):
+    path = saved(renamed(result, name), tmp_path / ("e.csv" if separator == "," else "e.tsv"))
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file, delimiter=separator))
+    assert len(rows) == len(result.edges) and cell in [row["source"] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("name", "refusing"),
+    [
+        ("node", ".dagitty"),
+        ("constructor", ".dagitty"),
+        ("(x)", ".txt"),
+        ("[x]", ".txt"),
+        ("%x", ".dot"),
+        ("&x;", ".txt"),
+        ('a"b\\c', ""),
+        ("back\\", ".dot .dagitty"),
+        ("a\rb", ".txt .dagitty"),
+        ("a\ufffe", ".txt .dagitty .dot .graphml .svg"),
+        ("a\x01", ".txt .dagitty .dot .graphml .svg"),
+    ],
+)
+def test_a_name_comes_back_or_is_refused(name, refusing, clinic, tmp_path):
+    result = jc.discover(clinic[["age", "sex", "income"]].rename(columns={"sex": name}), method="pc-stable")
+    readers = {
+        ".dot": lambda path: AGraph(path).nodes(),
+        ".graphml": nx.read_graphml,
+        ".svg": lambda path: [text.text for text in ElementTree.parse(path).iter(f"{SVG}text")],
+    }
+    for extension in ".txt", ".dagitty", *readers:
+        path = tmp_path / f"g{extension}"
+        if extension in refusing.split():
+            with pytest.raises(jc.InputError, match=re.escape(repr(name))):
+                result.save(path)
+            assert not path.exists()
+        else:
+            result.save(path)
+            assert extension not in readers or name in readers[extension](path)
+    assert len(label_positions(result.plot())) == 3
+
+
+def test_a_picture_refuses_as_the_result_does(result, tmp_path):
+    with pytest.raises(jc.InputError, match="SVG cannot hold"):
+        renamed(result, "a\ufffe").plot().save(tmp_path / "g.svg")
+
+
+def test_dot_is_read_by_graphviz(result, tmp_path):
+    result = renamed(result, 'say "hi" <b>\\N')
+    graph = AGraph(saved(result, tmp_path / "g.dot"))
+    assert graph.nodes() == result.labels
     assert sorted(edge.attr["dir"] or "" for edge in graph.edges()) == ["", "", "", "", "none"]
 
 

@@ -11,6 +11,7 @@ from jointcausal.arrays import Floats
 from jointcausal.errors import InputError
 from jointcausal.families.model import Model
 from jointcausal.graph.pairs import is_in, relatives
+from jointcausal.result.export.names import printable
 from jointcausal.result.export.writing import check_destination, write_whole
 from jointcausal.result.record import Record
 from jointcausal.stats.view import view_of
@@ -104,4 +105,4 @@ def draw_effect(record: Record, cause: Hashable, outcome: Hashable) -> Chart:
 
 def _text(name: str) -> str:
     """matplotlib reads what stands between dollar signs as a formula, and hides a label that starts with _."""
-    return "\u200b" * name.startswith("_") + name.replace("$", r"\$")
+    return "\u200b" * name.startswith("_") + printable(name).replace("$", r"\$")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from jointcausal.result.export import names as limits
 from jointcausal.result.export import picture, report, stored, text
 from jointcausal.result.export.writing import check_destination, write_whole
 from jointcausal.result.record import Record
@@ -22,15 +23,24 @@ WRITERS: dict[str, Callable[[Record], str | bytes]] = {
     ".tetrad": text.tetrad,
     ".dagitty": text.dagitty,
 }
+_LIMITS = {
+    ".svg": limits.SVG,
+    ".dot": limits.DOT,
+    ".gv": limits.DOT,
+    ".graphml": limits.GRAPHML,
+    ".txt": limits.TETRAD,
+    ".tetrad": limits.TETRAD,
+    ".dagitty": limits.DAGITTY,
+}
 
 
 def check(path: FilePath, names: Iterable[str] = ()) -> str:
     """Refuse, before any work, a file that could not be written for these columns. Returns its extension."""
     extension = check_destination(path, WRITERS)
-    if WRITERS[extension] is text.tetrad:
-        text.check_tetrad_names(names)
+    if extension in _LIMITS:
+        _LIMITS[extension].check(names)
     return extension
 
 
 def save(result: Record, path: FilePath) -> None:
-    write_whole(path, WRITERS[check(path)](result))
+    write_whole(path, WRITERS[check(path, [column.name for column in result.columns])](result))

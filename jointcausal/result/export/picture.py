@@ -3,8 +3,9 @@
 import html
 import math
 import os
+import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -14,8 +15,9 @@ import pandas as pd
 
 from jointcausal.errors import InputError
 from jointcausal.result.export.layout import positions
+from jointcausal.result.export.names import DOT, SVG, printable, quoted
 from jointcausal.result.export.objects import to_networkx
-from jointcausal.result.export.text import named_edges, printable, quoted
+from jointcausal.result.export.text import named_edges
 from jointcausal.result.export.writing import check_destination, write_whole
 from jointcausal.result.record import Record
 from jointcausal.table.reading import FilePath
@@ -40,6 +42,7 @@ class Picture:
     """Shows itself in a notebook. `dot` is its Graphviz source."""
 
     dot: str
+    names: tuple[str, ...] = ()  # of the columns that it shows
 
     def __repr__(self) -> str:
         return "<Picture: save('graph.svg') writes it, as do .png, .pdf and .dot>"
@@ -56,6 +59,8 @@ class Picture:
 
     def save(self, path: FilePath) -> None:
         kind = check_destination(path, (".svg", ".png", ".pdf", ".dot"))[1:]
+        if kind in ("svg", "dot"):
+            (SVG if kind == "svg" else DOT).check(self.names)
         write_whole(path, self.dot if kind == "dot" else self.render(kind))
 
 
@@ -84,18 +89,25 @@ def draw(result: Record, around: Hashable | None = None, steps: int = 1, truth: 
         extras = list(_tier_order(_tiers(result, names), names, lines))
     else:
         extras = ["graph [layout=nop, splines=line, outputorder=edgesfirst]"]
-        extras += [f'{quoted(name)} [pos="{x:.0f},{y:.0f}"]' for name, (x, y) in positions(result, names).items()]
+        extras += [f'{_node(name)} [pos="{x:.0f},{y:.0f}"]' for name, (x, y) in positions(result, names).items()]
     if truth is not None:
         extras.append(_legend())
-    return Picture(_source(result, names, lines, extras, centre))
+    return Picture(_source(result, names, lines, extras, centre, _node), tuple(sorted(names)))
 
 
 def dot_file(result: Record) -> str:
     """DOT that holds the columns and edges alone, for other programs to read."""
-    return _source(result, {column.name for column in result.columns}, _lines(result), [], None)
+    return _source(result, {column.name for column in result.columns}, _lines(result), [], None, quoted)
 
 
-def _source(result: Record, names: set[str], lines: list[_Line], extras: list[str], centre: str | None) -> str:
+def _source(
+    result: Record,
+    names: set[str],
+    lines: list[_Line],
+    extras: list[str],
+    centre: str | None,
+    node: Callable[[str], str],
+) -> str:
     tiers = _tiers(result, names)
     fills = {name: _TIER_FILLS[tier % len(_TIER_FILLS)] for tier in tiers for name in tiers[tier]}
     statements = [
@@ -115,12 +127,18 @@ def _source(result: Record, names: set[str], lines: list[_Line], extras: list[st
                 style.append(f'style="rounded,dotted", fontcolor="{_GREY}"')
             if column.name == centre:
                 style.append(f'penwidth=2, color="{_INK}"')
-            statements.append(f"{quoted(column.name)} [{', '.join(style)}]")
+            statements.append(f"{node(column.name)} [{', '.join(style)}]")
     for members in tiers.values():
         if len(members) <= _RANK_SIZE:
-            statements.append(f"{{rank=same; {'; '.join(map(quoted, members))}}}")
-    statements += [f"{quoted(line.source)} -> {quoted(line.target)} [{line.attributes}]" for line in lines]
+            statements.append(f"{{rank=same; {'; '.join(map(node, members))}}}")
+    statements += [f"{node(line.source)} -> {node(line.target)} [{line.attributes}]" for line in lines]
     return "digraph causes {\n" + "".join(f"  {statement};\n" for statement in statements + extras) + "}\n"
+
+
+def _node(name: str) -> str:
+    """A node of a picture, whatever its name. Graphviz would copy an entity into SVG as it is, defined or not."""
+    is_safe = DOT.holds(name) and not re.search(r"&#?\w*;", name)
+    return quoted(name if is_safe else " " + name.encode(errors="surrogatepass").hex())  # no name starts with a space
 
 
 def _label(name: str) -> str:
@@ -209,8 +227,8 @@ def _tier_order(tiers: dict[int, list[str]], names: set[str], lines: list[_Line]
         divider = f"after tier {tier}"
         while divider in names:
             divider += "'"
-        yield f"{quoted(divider)} [style=invis, shape=point, width=0]"
+        yield f"{_node(divider)} [style=invis, shape=point, width=0]"
         for name in ends(earlier, 0):
-            yield f"{quoted(name)} -> {quoted(divider)} [style=invis, weight=0]"
+            yield f"{_node(name)} -> {_node(divider)} [style=invis, weight=0]"
         for name in ends(later, 1):
-            yield f"{quoted(divider)} -> {quoted(name)} [style=invis, weight=0, minlen=0]"
+            yield f"{_node(divider)} -> {_node(name)} [style=invis, weight=0, minlen=0]"

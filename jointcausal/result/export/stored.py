@@ -11,18 +11,22 @@ import numpy as np
 import pandas as pd
 
 from jointcausal import __version__
-from jointcausal.arrays import Bools, Ints
+from jointcausal.arrays import Bools
 from jointcausal.errors import InputError
-from jointcausal.graph import Mark, MarkedGraph, Reason
+from jointcausal.graph import Mark, Reason
+from jointcausal.graph.pairs import distinct, is_in
 from jointcausal.knowledge import Constraints, tier_order
 from jointcausal.problem import Findings
+from jointcausal.result.export import validation as valid
 from jointcausal.result.record import Record
-from jointcausal.table import Column
 from jointcausal.table.reading import FilePath, open_text
 
 FORMAT, VERSION = "jointcausal-result", 2
-_DTYPES = {"a": np.int64, "b": np.int64, "rows": np.int64, "given": object, "rule": str, "atom": str}
-_DTYPES |= {"unit": str, "form": str, "spread": bool, "partner": np.int64}
+_EVIDENCE = {  # the frames that a method may leave out, and what they hold besides `a` and `b`
+    "tests": ("given", "p_value", "rows"),
+    "pulls": ("rule", "atom", "pull"),
+    "effects": ("strength", "unit", "form", "spread", "partner"),
+}
 
 
 def dumps(result: Record) -> str:
@@ -65,8 +69,9 @@ def read(path: FilePath) -> Record:
             f"1 to {VERSION}. Upgrade jointcausal."
         )
     try:
+        json.dumps(document, ensure_ascii=False).encode()  # an escape may stand for half of a character
         return _result(_from_version_1(document) if document["version"] == 1 else document)
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
 
 
@@ -99,6 +104,7 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     marks = [["CIRCLE", "CIRCLE"] if name == "UNDIRECTED" else ["TAIL", "ARROW"] for name in graph["reasons"]]
     return document | {
         "effects": None,
+        "knowledge": {"untestable": [], **document["knowledge"]},
         "graph": graph | {"marks": marks, "reasons": [[name, name] for name in graph["reasons"]]},
     }
 
@@ -119,54 +125,46 @@ def _knowledge(constraints: Constraints) -> dict[str, Any]:
 
 
 def _result(document: dict[str, Any]) -> Record:
-    columns = tuple(Column(**{key: _tuples(item) for key, item in c.items()}) for c in document["columns"])
-    size = len(document["variables"])
-    if document["variables"] != sorted(column.name for column in columns if not column.reason):
-        raise ValueError("the variables are not the columns")
-    edges, knowledge = _pairs(document["graph"]["edges"], size), document["knowledge"]
-    marks, reasons = (
-        np.array([[kind[name] for name in ends] for ends in document["graph"][key]], np.int8).reshape(edges.shape)
-        for kind, key in ((Mark, "marks"), (Reason, "reasons"))
+    rows = valid.count(document["rows"], "rows")
+    columns = valid.columns(document["columns"], rows)
+    names = sorted(column.name for column in columns if not column.reason)
+    valid.require(names and document["variables"] == names, "the variables are not the columns")
+    settings = document["settings"]
+    valid.typed(settings["method"], str, "the method")
+    valid.require(0 < settings.get("alpha", 0.5) < 1, "alpha is no chance")
+    constraints, findings = _constraints(document["knowledge"], len(names)), _findings(document, len(names))
+    return Record(columns, None, constraints, findings, settings, rows)
+
+
+def _constraints(knowledge: dict[str, Any], size: int) -> Constraints:
+    tiers = np.array(valid.listed(knowledge["tiers"], int, "tiers"), np.int64)
+    valid.require(len(tiers) == size and (tiers >= -1).all(), "the tiers are not those of the variables")
+    named, required, untestable = (
+        valid.pairs(knowledge[key], size, key) for key in ("forbidden", "required", "untestable")
     )
-    tiers = np.array(knowledge["tiers"], np.int64).reshape(size)
-    forbidden = tier_order(tiers, knowledge["no_edges_within"])
-    forbidden[tuple(_pairs(knowledge["forbidden"], size).T)] = True
-    findings = Findings(
-        MarkedGraph(size, edges, marks, reasons),
-        _pairs(document["dag"], size),
-        _frame(document["pairs"], size),
-        None if document["tests"] is None else _frame(document["tests"], size),
-        None if document["pulls"] is None else _frame(document["pulls"], size),
-        {name: _frame(atoms, size) for name, atoms in document["values"].items()},
-        dict(document["report"]),
-        None if document["effects"] is None else _frame(document["effects"], size),
+    forbidden = tier_order(tiers, valid.listed(knowledge["no_edges_within"], int, "no_edges_within"))
+    forbidden[tuple(named.T)] = True
+    return Constraints(forbidden, required, tiers, untestable)
+
+
+def _findings(document: dict[str, Any], size: int) -> Findings:
+    dag = valid.pairs(document["dag"], size, "dag")
+    graph = valid.graph(document["graph"], dag, size)
+    pairs = valid.frame(document["pairs"], size, "pairs", ())
+    ends = pairs[["a", "b"]].to_numpy()
+    valid.require((pairs.a < pairs.b).all() and len(distinct(ends)) == len(ends), "a pair is repeated or reversed")
+    tests, pulls, effects = (
+        None if document[key] is None else valid.frame(document[key], size, key, needed)
+        for key, needed in _EVIDENCE.items()
     )
-    constraints = Constraints(
-        forbidden, _pairs(knowledge["required"], size), tiers, _pairs(knowledge.get("untestable", []), size)
-    )
-    settings = {"method": document["settings"]["method"], **document["settings"]}
-    return Record(columns, None, constraints, findings, settings, int(document["rows"]))
-
-
-def _tuples(value: Any) -> Any:
-    return tuple(map(_tuples, value)) if isinstance(value, list) else value
-
-
-def _positions(listed: Any, size: int) -> Ints:
-    positions = np.array(listed, np.int64)
-    if ((positions < 0) | (positions >= size)).any():
-        raise ValueError("a number stands for no variable")
-    return positions
-
-
-def _pairs(listed: Any, size: int) -> Ints:
-    return _positions(listed, size).reshape(-1, 2)
-
-
-def _frame(columns: dict[str, list[Any]], size: int) -> pd.DataFrame:
-    _positions([*columns["a"], *columns["b"], *(at for given in columns.get("given", ()) for at in given)], size)
-    if "given" in columns:
-        columns["given"] = list(map(tuple, columns["given"]))
-    if not set(columns.get("atom", ())) <= {"Adj", "forward", "backward"}:
-        raise ValueError("a rule pulls on an unknown atom")
-    return pd.DataFrame({name: pd.Series(cells, dtype=_DTYPES.get(name, float)) for name, cells in columns.items()})
+    if effects is not None:
+        arcs = effects[["a", "b"]].to_numpy()
+        valid.require(len(arcs) == len(dag) and is_in(dag, arcs).all(), "the effects are not those of the DAG")
+    values = {
+        name: valid.frame(atoms, size, name, ["value"])
+        for name, atoms in valid.typed(document["values"], dict, "values").items()
+    }
+    report = valid.typed(document["report"], dict, "report")
+    for key in "tests", "rows":
+        valid.count(report.get(key, 0), f"the report's {key}")
+    return Findings(graph, dag, pairs, tests, pulls, values, report, effects)
