@@ -60,6 +60,7 @@ class IndependenceTest(ABC):
     name: str
     count = 0
     threads = 1
+    deadline = math.inf  # on the clock of time.monotonic; after it, searches ask for no more conditional tests
 
     def run(self, queries: Queries, alpha: float = math.inf) -> Log:
         """Answer the queries. Consecutive ones about the same pair are skipped once one has p > `alpha`."""

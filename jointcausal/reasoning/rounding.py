@@ -14,7 +14,9 @@ from jointcausal.psl import GroundProgram
 from jointcausal.reasoning.layout import Roles
 from jointcausal.reasoning.program import VIOLATED, CausalProgram
 
-_REPAIR_SECONDS, _SHOWN = 10.0, 5
+_SHOWN = 5
+_ROUNDS, _WORK = 100, 5_000_000  # of a repair: rounds of breaking cycles, and branches times terms in all of them
+_ROUGH_GAP = 0.2  # how far from the nearest graph a repair may stop once time is up
 
 
 def round_graph(
@@ -74,7 +76,10 @@ def _user_costs(causal: CausalProgram, state: Floats, changed: Floats) -> Floats
 
 
 def repair(causal: CausalProgram, hard: GroundProgram, dag: Ints, values: Floats) -> Ints:
-    """The DAG that meets the hard rules and is nearest to `dag` and the values, by integer programming."""
+    """The DAG that meets the hard rules and is nearest to `dag` and the values, by integer programming.
+
+    The rules must hold even after the deadline, so that only makes it settle for a graph that is less near.
+    """
     from scipy import sparse
     from scipy.optimize import Bounds, LinearConstraint, milp
 
@@ -89,15 +94,14 @@ def repair(causal: CausalProgram, hard: GroundProgram, dag: Ints, values: Floats
     cost = (1 - 2 * state) * (1.1 - np.abs(values - state))  # the less sure a value, the cheaper to change
     layout.split(cost).adjacent[:] *= 2  # better to turn an edge round than to lose it
     verdict = "No graph was found that meets"
-    deadline = time.monotonic() + _REPAIR_SECONDS
-    while (left := deadline - time.monotonic()) > 0:
-        found = milp(
-            cost,
-            constraints=constraints,
-            integrality=1,
-            bounds=Bounds(0, 1),
-            options={"time_limit": left},
-        )
+    branches = _WORK // (rules.nnz + hard.size)
+    for _ in range(_ROUNDS):
+        left = causal.book.problem.deadline - time.monotonic()
+        options = {"node_limit": max(branches, 1)} | ({"time_limit": left} if left > 0 else {"mip_rel_gap": _ROUGH_GAP})
+        found = milp(cost, constraints=constraints, integrality=1, bounds=Bounds(0, 1), options=options)
+        branches -= found.mip_node_count or 0
+        if left > 0 and time.monotonic() > causal.book.problem.deadline:
+            continue  # what it had when it was stopped may be the empty graph
         if found.x is None:
             verdict = "No acyclic graph on the candidate pairs can meet" if found.status == 2 else verdict
             break

@@ -1,5 +1,7 @@
 """The default method's moral graph and tests: they seed its candidates, and are the evidence for its rules."""
 
+import time
+
 import numpy as np
 import pandas as pd
 
@@ -21,6 +23,7 @@ _TESTS_A_PAIR = 20
 _SURVEY_CAP = 8
 _MOST_NEIGHBOURS = 30  # the triples round a larger hub are too many to test
 _FEWEST_ROWS = 20
+_GRACE = 0.25  # seconds that a round of tests may take after the deadline; for most tables that is all of them
 
 
 class Screening:
@@ -30,6 +33,8 @@ class Screening:
         self.size = seen.table.size
         moral = _moral_graph(problem, scorer)
         self._test = independence_test(_observational(seen), problem.test, problem.threads)
+        self._deadline = problem.deadline
+        self._start_round()
         depth = _DEPTH if problem.max_depth is None else problem.max_depth
         skeleton = search_skeleton(
             self._test,
@@ -48,6 +53,7 @@ class Screening:
 
     def facts(self, pairs: Ints, dag: Ints, triples: bool) -> dict[str, Atoms]:
         """For the candidate `pairs`. One that is in neither the moral graph nor the DAG counts as independent."""
+        self._start_round()
         edges = distinct_pairs(dag)
         facts = self._evidence.facts(edges, _away_from_hubs(edges)) if triples else {}
         if not triples:
@@ -56,12 +62,16 @@ class Screening:
         return facts | {"Independent": Atoms(pairs, np.where(tested, self._evidence.independence(pairs), 1.0))}
 
     def deciding_tests(self, pairs: Ints, dag: Ints) -> pd.DataFrame:
+        self._start_round()
         arcs = _away_from_hubs(dag)
         self._evidence.examine(distinct_pairs(dag), distinct_pairs(arcs))
         return self._evidence.deciding_tests(pairs, arcs)
 
     def report(self) -> dict[str, int | str]:
         return {"test": self._test.name, "tests": self._test.count, "moral_edges": len(self._moral)}
+
+    def _start_round(self) -> None:
+        self._test.deadline = max(self._deadline, time.monotonic() + _GRACE)
 
 
 def _away_from_hubs(edges: Ints) -> Ints:
@@ -71,7 +81,7 @@ def _away_from_hubs(edges: Ints) -> Ints:
 def _moral_graph(problem: Problem, scorer: Scorer) -> Ints:
     if problem.moral_graph is not None:
         return problem.moral_graph
-    return screen(Moments(scorer.covariances[0], scorer.start, scorer.rows[0]))
+    return screen(Moments(scorer.covariances[0], scorer.start, scorer.rows[0]), deadline=problem.deadline)
 
 
 def _observational(part: Sample[View]) -> View:

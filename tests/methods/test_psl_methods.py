@@ -1,3 +1,6 @@
+from itertools import count
+from types import SimpleNamespace
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -109,6 +112,20 @@ def test_hard_rules_hold_after_rounding(method, sample):
     assert max(dict(capped.to_dag().in_degree).values()) == 1 and len(capped.edges) >= 8
     either = on_chain(method, extra_rules="Adj('d', 'a') + Adj('d', 'b') + Adj('d', 'c') >= 1 .")
     assert either.to_dag().degree["d"] == 1
+
+
+def test_a_repair_heeds_no_clock_but_the_runs_and_outlasts_that(sample, monkeypatch):
+    def capped(**options):
+        dag = jc.discover(sample, extra_rules="Causes(+A, B) <= 1 .", **options).to_dag()
+        assert max(dict(dag.in_degree).values()) == 1 and len(dag.edges) >= 7
+        return set(dag.edges)
+
+    usual = capped(method="pc-psl")
+    monkeypatch.setattr("jointcausal.reasoning.rounding.time", SimpleNamespace(monotonic=count(0, 1000).__next__))
+    assert capped(method="pc-psl") == usual
+    monkeypatch.undo()
+    with pytest.warns(jc.ConvergenceWarning, match="time_limit"):
+        capped(time_limit=1e-6)
 
 
 @BOTH

@@ -88,6 +88,15 @@ def test_the_default_keeps_the_true_edges_and_few_others(mixed):
         assert len(found) <= 2 * len(nx.moral_graph(dag).edges)
 
 
+def test_the_screen_takes_marginal_dependence_when_late_or_for_many_levels():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.integers(0, 80, 4000), "b": rng.normal(size=4000)})
+    frame["c"] = frame.a / 20 + frame.b + rng.normal(size=4000)
+    numbers, wide = (moments(view_of(prepare(frame, {"a": kind})[0])) for kind in ("continuous", "discrete"))
+    assert screen(numbers, 1e-4).tolist() == [[0, 1], [0, 2], [1, 2]]
+    assert screen(numbers, 1e-4, deadline=0).tolist() == screen(wide, 1e-4).tolist() == [[0, 2], [1, 2]]
+
+
 def test_steps_keeps_a_sparser_graph_with_a_penalty_for_each_type(mixed):
     dag, frame = mixed
     model = jc.mgm(frame[:600], "steps")

@@ -1,5 +1,7 @@
 """Minimise a pseudolikelihood with a group penalty on each edge."""
 
+import math
+import time
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -7,7 +9,7 @@ import numpy as np
 
 from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.compiled.decorators import summing
-from jointcausal.graph.pairs import distinct_pairs
+from jointcausal.graph.pairs import NO_PAIRS, distinct_pairs
 from jointcausal.search.mgm.blocks import Blocks, Singles
 from jointcausal.search.mgm.gaussian import GaussianLoss
 
@@ -31,6 +33,7 @@ class Effort(NamedTuple):
     rounds: int = 30
     steps: int = 1000  # in a round
     newcomers: int = 8  # for each variable, in a round
+    deadline: float = math.inf  # on the clock of time.monotonic
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +48,12 @@ class Fit:
 
 def minimise(loss: GaussianLoss, penalty: Penalty, effort: Effort, warm: Fit | None = None) -> Fit:
     """Solve on a working set of edges, add those outside it that most want in, and repeat."""
-    fit = warm or Fit(np.empty((0, 2), np.int64), np.zeros(0), loss.intercepts)
+    fit = warm or Fit(NO_PAIRS, np.zeros(0), loss.intercepts)
     gradients = np.empty_like(loss.covariance)
     settled = warm is None
     for _ in range(effort.rounds):
+        if time.monotonic() > effort.deadline:
+            break
         blocks = Blocks.of(fit.edges, loss.start)
         loss.survey(blocks, fit.parameters[blocks.parameter], fit.intercepts, gradients)
         newcomers = _newcomers(gradients, loss.start, penalty, fit.edges, effort)
@@ -57,12 +62,17 @@ def minimise(loss: GaussianLoss, penalty: Penalty, effort: Effort, warm: Fit | N
         # While many edges are still arriving, precision would be wasted.
         tolerance = max(effort.tolerance, 0.1 * (len(newcomers) > 0.1 * len(fit.edges)))
         blocks = Blocks.of(np.vstack([fit.edges, newcomers]), loss.start)
-        fit = _descend(loss, blocks, penalty.of(blocks.edges), fit, tolerance, effort.steps)
+        fit = _descend(loss, blocks, penalty.of(blocks.edges), fit, effort._replace(tolerance=tolerance))
         settled = fit.converged and tolerance == effort.tolerance
     return replace(fit, converged=False)
 
 
-def _descend(loss: GaussianLoss, blocks: Blocks, costs: Floats, fit: Fit, tolerance: float, steps: int) -> Fit:
+def marginal_edges(loss: GaussianLoss, penalty: Penalty, effort: Effort) -> Ints:
+    """Those that most want into the empty graph, for a loss whose variables are all Gaussian."""
+    return _newcomers(loss.covariance, loss.start, penalty, NO_PAIRS, effort)
+
+
+def _descend(loss: GaussianLoss, blocks: Blocks, costs: Floats, fit: Fit, effort: Effort) -> Fit:
     """Accelerated proximal gradient (FISTA) with restarts, in a metric that scales each block.
 
     The step follows the curvature met along the way, so that each costs one gradient and no line search.
@@ -70,12 +80,14 @@ def _descend(loss: GaussianLoss, blocks: Blocks, costs: Floats, fit: Fit, tolera
     count = len(blocks.edge)
     by_edge = loss.curvature(blocks.edges)
     metric = np.concatenate([by_edge[blocks.edge], loss.intercept_curvature])
-    allowed = tolerance * np.concatenate([costs[blocks.edge], np.full(len(fit.intercepts), costs.min(initial=1))])
+    allowed = effort.tolerance * np.concatenate(
+        [costs[blocks.edge], np.full(len(fit.intercepts), costs.min(initial=1))]
+    )
     point: Floats = np.concatenate([fit.parameters, np.zeros(count - len(fit.parameters)), fit.intercepts])
     ahead = last_ahead = point
     last_gradient: Floats = np.zeros(len(point))
     step, momentum, converged = 0.5, 1.0, False
-    for _ in range(steps):
+    for _ in range(effort.steps):
         by_slope, by_intercept = loss.gradient(blocks, ahead[blocks.parameter], ahead[count:])
         gradient: Floats = np.concatenate([np.bincount(blocks.parameter, by_slope, count), by_intercept])
         moved = ahead - last_ahead
@@ -88,6 +100,8 @@ def _descend(loss: GaussianLoss, blocks: Blocks, costs: Floats, fit: Fit, tolera
         advance: Floats = new - point
         pull, point = metric * (new - ahead), new
         if converged := bool((np.abs(pull) <= step * allowed).all()):
+            break
+        if time.monotonic() > effort.deadline:
             break
         if pull @ advance < 0:
             momentum = 1.0

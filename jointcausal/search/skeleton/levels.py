@@ -1,6 +1,7 @@
 """One level of a search: the tests of many pairs given sets of one size."""
 
 import math
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -50,6 +51,9 @@ class Level:
             live = self.chosen[first : first + batch]
             cursors, quota = new_cursors(len(live), self.depth), 32
             while len(live):
+                if self.depth and time.monotonic() > self.test.deadline:
+                    self.cut[live] = True
+                    break
                 quota = min(4 * quota, batch // len(live))
                 queries = np.empty((quota * len(live), 2 + width), np.int32)
                 marks = np.zeros(len(self.proposer.turn), np.int64)
