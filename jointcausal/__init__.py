@@ -18,6 +18,7 @@ _HOMES = {
     "load": "result.result",
     "Knowledge": "knowledge",
     "mgm": "api.undirected",
+    "read_table": "table.reading",
     "Result": "result.result",
 }
 _PARTS = ("graph", "psl", "simulate")

@@ -1,5 +1,6 @@
 """`jointcausal discover`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +15,9 @@ def _option(panel: str, text: str, metavar: str | None = None, *flags: str) -> A
 
 
 def discover(
-    file: Annotated[Path, Argument(help="A CSV, TSV, Excel or Parquet table with one column a variable.")],
+    file: Annotated[
+        Path, Argument(help="A table with one column a variable: text, Excel, Parquet, Feather, Stata, SPSS or SAS.")
+    ],
     method: Annotated[
         str | None, _option("Method", "joint (the default), pc-psl, cn-psl, pc-stable, triangle, cn or fges.")
     ] = None,
@@ -38,6 +41,14 @@ def discover(
             "--type",
         ),
     ] = None,
+    missing: Annotated[
+        list[str] | None,
+        _option(
+            "Input",
+            "Values that stand for gaps: -9,77 in all columns, or glucose=0 in one. Repeatable.",
+            "[NAME=]VALUES",
+        ),
+    ] = None,
     knowledge: Annotated[
         Path | None, _option("Input", "Tiers, forbidden and required edges, in Tetrad's format.", "FILE")
     ] = None,
@@ -51,6 +62,25 @@ def discover(
         str | None,
         _option("Input", "The column that says which column was set in each row, by name or number.", "NAME"),
     ] = None,
+    sheet: Annotated[str | None, _option("File", "The sheet of a workbook, by name or number.", "NAME")] = None,
+    header: Annotated[
+        int | None, _option("File", "The line of the names, from 1, with the data right below it.", "LINE")
+    ] = None,
+    no_header: Annotated[bool, _option("File", "The file has no line of names.", None, "--no-header")] = False,
+    skip_lines: Annotated[
+        list[str] | None, _option("File", "Lines to leave out, such as 2,3 or 2-5. Repeatable.", "LINES")
+    ] = None,
+    encoding: Annotated[
+        str | None, _option("File", "Such as cp1250. UTF-8, UTF-16 and Windows-1252 need none.", "NAME")
+    ] = None,
+    separator: Annotated[
+        str | None,
+        _option("File", "The character between cells, or tab or space.", "CHARACTER", "--separator", "--sep"),
+    ] = None,
+    decimal: Annotated[str | None, _option("File", "The decimal mark: a point or a comma.", "MARK")] = None,
+    no_labels: Annotated[
+        bool, _option("File", "Keep the codes of a Stata, SPSS or SAS file, without their labels.", None, "--no-labels")
+    ] = False,
     alpha: Annotated[float | None, _option("Method", "Significance level of the tests; 0.01.")] = None,
     max_depth: Annotated[int | None, _option("Method", "The largest conditioning set.")] = None,
     test: Annotated[str | None, _option("Method", "The test of independence; by default it suits the types.")] = None,
@@ -85,13 +115,25 @@ def discover(
     from jointcausal.table.columns import known_name, name_of
     from jointcausal.table.interventions import split_interventions
 
+    if no_header and header is not None:
+        raise InputError("Give --header or --no-header, not both.")
     fact_files = _assignments(facts or [], "--facts", "Hint=hints.csv")
     _refuse_overwriting(out or [], [file, knowledge, rules, extra_rules, *map(Path, fact_files.values())])
     for path in out or []:
         files.check(path)
     with progress() as stage:
         stage("reading the table")
-        frame, masks = read_table(file), None
+        frame = read_table(
+            file,
+            sheet=sheet,
+            header=False if no_header else "auto" if header is None else header,
+            skip_lines=_lines(skip_lines or []),
+            encoding=encoding,
+            separator=separator,
+            decimal=decimal,
+            labels=not no_labels,
+        )
+        masks = None
         if interventions is not None:
             frame, masks = split_interventions(frame, interventions)
         names = [name_of(label) for label in frame.columns]
@@ -102,6 +144,7 @@ def discover(
         given: dict[str, Any] = {
             "method": method,
             "types": _types(types or [], names),
+            "missing": _missing(missing or [], names),
             "knowledge": knowledge,
             "rules": rules,
             "extra_rules": extra_rules,
@@ -151,6 +194,35 @@ def _types(items: list[str], names: list[str]) -> dict[str, str] | None:
     pairs = [item.rpartition("=") for item in items]
     overall = {name: word for given, _, word in pairs if not given for name in names}
     return overall | {name: word for name, _, word in pairs if name} or None
+
+
+def _missing(items: list[str], names: list[str]) -> list[str] | dict[str, list[str]] | None:
+    """Values for all columns hold also in those that are given some of their own."""
+    overall: list[str] = []
+    by_name: dict[str, list[str]] = {}
+    for item in items:
+        # Names and values may both hold "=", as "<=0.1" does, so a known name decides where the item is split.
+        name = max((name for name in names if item.startswith(f"{name}=")), key=len, default=None)
+        if name is None and re.match(r"[^<>=]+=", item):
+            name = item.partition("=")[0]
+        values = [value.strip() for value in item[len(name) + 1 if name else 0 :].split(",")]
+        if not all(values):
+            raise InputError(f"--missing takes values such as -9,77 or glucose=0, not {item!r}.")
+        (by_name.setdefault(name, []) if name else overall).extend(values)
+    if not by_name:
+        return overall or None
+    return {name: overall + by_name.get(name, []) for name in [*(names if overall else ()), *by_name]}
+
+
+def _lines(items: list[str]) -> list[int]:
+    lines: list[int] = []
+    for part in (part for item in items for part in item.split(",")):
+        found = re.fullmatch(r"(\d{1,7})(?:-(\d{1,7}))?", part.strip())
+        span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else ()
+        if not span or 0 in span:
+            raise InputError(f"--skip-lines takes line numbers from 1, such as 2,3 or 2-5, not {part!r}.")
+        lines += span
+    return lines
 
 
 def _refuse_overwriting(outputs: list[Path], inputs: list[Path | None]) -> None:

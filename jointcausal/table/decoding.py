@@ -1,17 +1,20 @@
 """A DataFrame column of any dtype into numbers: measurements, or codes of categories."""
 
 import math
+import shlex
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.errors import InputError
+from jointcausal.errors import DataWarning, InputError
 from jointcausal.table import cells
+from jointcausal.table.cells import as_text
 from jointcausal.table.columns import DISCRETE, MERGED, ORDINAL
+from jointcausal.table.labelled import IN_ORDER_OF_CODES
 from jointcausal.table.limits import MAX_LEVELS
-from jointcausal.table.reading import as_text
 
 FEW_VALUES = 10  # numbers with no more distinct values than this may be codes
 
@@ -36,8 +39,10 @@ def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) 
         return Decoded(((column - origin) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan))
     if kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
         return Decoded(np.where(column.isna(), np.nan, 0), reason="dates")
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered and wanted in (None, ORDINAL):
-        return _ordered(column)
+    if isinstance(column.dtype, pd.CategoricalDtype) and wanted in (None, ORDINAL):
+        can_be_ordered = wanted == ORDINAL and column.attrs.get(IN_ORDER_OF_CODES)
+        if column.cat.ordered or can_be_ordered:
+            return _ordered(column, name)
     try:
         codes, distinct = column.array.factorize()
     except (TypeError, NotImplementedError):
@@ -56,18 +61,13 @@ def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) 
         if not strays and (measured > 1 or wanted or measured == len(present)):
             return Decoded(_spread(codes, numbers))
         is_unit = strays == [codes[0]] and measured > 1 and np.count_nonzero(codes == codes[0]) == 1
-        if strays and (wanted or is_unit or measured > max(FEW_VALUES, len(strays))):
+        # Whole numbers beside ">3" may be classes, as of children. Fractions beside "<0.1" are measurements.
+        has_fractions = measured > 2 and any(value is not None and value % 1 > 0 for value in numbers)
+        is_censored = has_fractions and all(cells.is_censored(texts[at]) for at in strays)
+        if strays and (wanted or is_unit or is_censored or measured > max(FEW_VALUES, len(strays))):
             where = place(column.index, int((codes == strays[0]).argmax()))
-            if wanted == ORDINAL:
-                raise InputError(
-                    f"Column {name!r} is ordinal, but the order of {texts[strays[0]]!r} in {where} is not known. "
-                    "Number its levels, or make it an ordered pandas category."
-                )
-            raise InputError(
-                f"Column {name!r} should hold numbers, but {where} has {texts[strays[0]]!r}. "
-                "Write a number there, or leave the cell empty for a gap."
-            )
-    return _categories(codes, texts, wanted, declared)
+            raise InputError(_about_stray(name, texts[strays[0]], where, wanted))
+    return _categories(codes, texts, _gaps_among(texts, name), wanted, declared)
 
 
 def place(index: pd.Index, row: int) -> str:
@@ -75,9 +75,37 @@ def place(index: pd.Index, row: int) -> str:
     return f"{'line' if index.name == 'line' else 'row'} {index[row]}"
 
 
-def _ordered(column: pd.Series) -> Decoded:
+def _about_stray(name: str, text: str, where: str, wanted: str | None) -> str:
+    if wanted == ORDINAL:
+        return (
+            f"Column {name!r} is ordinal, but the order of {text!r} in {where} is not known. "
+            "Number its levels, or make it an ordered pandas category."
+        )
+    fault = f"Column {name!r} should hold numbers, but {where} has {text!r}."
+    if cells.is_censored(text):
+        return (
+            f"{fault} Values beyond a limit of detection are not modelled, and gaps in their place would hide the "
+            "extremes. Write a number there, such as the limit."
+        )
+    return (
+        f"{fault} Write a number there. If the text stands for a gap, name it in `missing` (--missing). If the column "
+        f"is an ID, set it aside with types={{{name!r}: 'ignore'}} (--types {shlex.quote(f'{name}=ignore')})."
+    )
+
+
+def _gaps_among(texts: list[str], name: str) -> frozenset[str]:
+    if "NA" not in texts or not cells.na_is_a_code(texts):
+        return cells.GAPS
+    peer = min(text for text in texts if text not in cells.GAPS)
+    message = f'Column {name!r}: NA was read as a level, like {peer}. missing=["NA"] (--missing NA) makes it a gap.'
+    warnings.warn(message, DataWarning, stacklevel=6)
+    return cells.GAPS - {"NA"}
+
+
+def _ordered(column: pd.Series, name: str) -> Decoded:
     texts = [as_text(category) for category in column.cat.categories]
-    places = [math.nan if text in cells.GAPS else at for at, text in enumerate(texts)]
+    gaps = _gaps_among([as_text(category) for category in column.dropna().unique()], name)
+    places = [math.nan if text in gaps else at for at, text in enumerate(texts)]
     return Decoded(_spread(column.cat.codes.to_numpy(np.int64), places), texts, ordered=True)
 
 
@@ -103,8 +131,8 @@ def _numbers(found: list[Any], texts: list[str], name: str, point: str | None) -
     return [read(cell, text) for cell, text in zip(found, texts, strict=True)]
 
 
-def _categories(codes: Ints, texts: list[str], wanted: str | None, declared: bool) -> Decoded:
-    present = sorted({text for text in texts if text not in cells.GAPS})
+def _categories(codes: Ints, texts: list[str], gaps: frozenset[str], wanted: str | None, declared: bool) -> Decoded:
+    present = sorted({text for text in texts if text not in gaps})
     if {text.casefold() for text in present} in ({"y", "n"}, {"m", "f"}):
         keys = [text.casefold() for text in present]
     else:

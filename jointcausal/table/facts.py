@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from jointcausal.errors import DataWarning, InputError
-from jointcausal.table import reading
-from jointcausal.table.cells import number
+from jointcausal.table import formats
+from jointcausal.table.cells import Row, number, text_rows
 from jointcausal.table.columns import known_name
-from jointcausal.table.reading import FilePath, Row
+from jointcausal.table.delimited import TextTable
+from jointcausal.table.opening import FilePath, format_of
 
 _ORIGIN = "jointcausal.origin"  # the key under which a frame's `attrs` say where its rows came from
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -28,16 +29,16 @@ def read_facts(source: pd.DataFrame | FilePath, predicate: str = "facts") -> pd.
     """The cells as text. Whether a file starts with a header is left to `clean_facts`."""
     if isinstance(source, pd.DataFrame) and _ORIGIN in source.attrs:
         return source
-    suffix = Path(source).suffix.lower() if isinstance(source, str | Path) else None
-    if isinstance(source, pd.DataFrame) or suffix in reading.PARQUET:
-        frame = source if isinstance(source, pd.DataFrame) else reading.read_parquet(source)
-        rows, origin = reading.text_rows(frame), f"facts for {predicate}, row"
+    suffix = format_of(source) if isinstance(source, str | Path) else None
+    if isinstance(source, pd.DataFrame) or suffix in formats.COLUMNAR:
+        frame = source if isinstance(source, pd.DataFrame) else formats.read_columnar(source)
+        rows, origin = text_rows(frame), f"facts for {predicate}, row"
     elif suffix is None:
         raise InputError(f"Facts for {predicate} must be a DataFrame or a path, not a {type(source).__name__}.")
-    elif suffix in reading.WORKBOOKS:
-        rows, origin = reading.text_rows(reading.read_sheet(source)), f"{source}, line"
+    elif suffix in formats.WORKBOOKS:
+        rows, origin = text_rows(formats.read_sheet(source)), f"{source}, line"
     else:
-        rows, origin = list(reading.read_rows(source, reading.find_separator(source))), f"{source}, line"
+        rows, origin = list(TextTable(source).rows()), f"{source}, line"
     width = max((len(row) for _, row in rows), default=0)
     cells = [[cell.strip() for cell in row] + [""] * (width - len(row)) for _, row in rows]
     frame = pd.DataFrame(cells, [line for line, _ in rows], dtype=object)

@@ -7,6 +7,8 @@ MAX_ROWS = 20_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000
 MAX_LEVELS = 250  # the counting kernels keep a code in one byte
+MAX_UNPACKED = 2_000_000_000  # bytes, of a compressed file
+MAX_LINE = 4_000_000  # bytes in one of its lines
 
 
 def most_rows(columns: int) -> int:
@@ -23,4 +25,12 @@ def check_size(rows: int, columns: int) -> None:
         raise InputError(
             f"The table has more than {most_rows(columns):,} rows, the limit for {columns:,} columns. "
             "Use a random sample of the rows."
+        )
+
+
+def check_unpacked(size: int) -> None:
+    if size > MAX_UNPACKED:
+        raise InputError(
+            f"The file unpacks to more than {MAX_UNPACKED:,} bytes, the limit for a compressed file. "
+            "Unpack it first, or use a random sample of the rows."
         )

@@ -10,6 +10,9 @@ from jointcausal.errors import InputError
 from jointcausal.table.limits import MIN_ROWS, check_size
 from jointcausal.table.reading import read_table
 
+# How polars and Arrow, AnnData, and scipy's sparse arrays convert themselves. So none of them has to be imported.
+_CONVERTERS = ("to_pandas", "to_df", "toarray")
+
 
 def as_frame(data: Any) -> pd.DataFrame:
     if isinstance(data, str | os.PathLike):
@@ -19,9 +22,23 @@ def as_frame(data: Any) -> pd.DataFrame:
     ):
         data = pd.DataFrame(data, copy=False)
     elif not isinstance(data, pd.DataFrame):
-        shape = f" of shape {data.shape}" if hasattr(data, "shape") else ""
-        raise InputError(f"data must be a DataFrame, a 2-D array or a path, not a {type(data).__name__}{shape}.")
+        data = _converted(data)
     check_size(*data.shape)
     if len(data) < MIN_ROWS:
         raise InputError(f"The table has too few rows: {len(data)}, where at least {MIN_ROWS} are needed.")
     return data
+
+
+def _converted(data: Any) -> pd.DataFrame:
+    kind, shape = type(data).__name__, getattr(data, "shape", ())
+    converter = next((name for name in _CONVERTERS if hasattr(data, name)), None)
+    if converter is None or len(shape) != 2:
+        raise InputError(
+            "data must be a DataFrame, a 2-D array or a path, or else a polars, Arrow or AnnData table, "
+            f"not a {kind}{f' of shape {shape}' if shape else ''}."
+        )
+    check_size(*shape)  # while it is still sparse
+    try:
+        return pd.DataFrame(getattr(data, converter)(), copy=False)
+    except (ValueError, TypeError, NotImplementedError) as error:
+        raise InputError(f"The {kind} cannot be made into a DataFrame: {error}") from None

@@ -1,3 +1,4 @@
+import gzip
 import re
 import warnings
 
@@ -61,6 +62,8 @@ SAVED_AS = {
     "trailing separators below the header": lambda frame: csv(frame).replace("\n", ",\n").replace(",\n", "\n", 1),
     "mixed case": lambda frame: csv(frame).replace("female", "Female", 7),
     **{f"gaps as {mark}": lambda frame, mark=mark: csv(frame, na_rep=mark) for mark in ("NA", "?", "*", " ? ")},
+    "Stata's gaps": lambda frame: csv(frame.assign(**{"dose mg": frame["dose mg"].astype(object).fillna(".a")})),
+    "a line of units": lambda frame: csv(frame).replace("\n", "\nyears,mg,,EUR,g,,\n", 1),
 }
 
 
@@ -106,10 +109,10 @@ def test_none_is_a_category(tmp_path):
         (2, "50,2,5,male,900,800.5,yes,1", "line 2: 8 cells"),
         (90, "second batch", "line 90: 1 cells"),
         (90, "50,<0.1,male,900,800.5,yes,1", "'dose mg'.*line 90 has '<0.1'"),
+        (90, "136A,2.5,male,900,800.5,yes,1", "line 90 has '136A'.*--types age=ignore"),
         (90, "50,inf,male,900,800.5,yes,1", "'dose mg'.*infinite.*line 90"),
         (90, "age,dose mg,sex,income,weight,smoker,stage", "line 90"),
         (90, '50,2.5,"male,900,800.5,yes,1', "line 90|quote"),
-        (2, "years,mg,,EUR,g,,", "lines 1 and 2 both look like headings"),
         (1, "age,dose,sex,income,weight,smoker", "line 1: 6 names"),
         (1, "age,dose,sex,age,weight,smoker,stage", "Duplicate column names: 'age'"),
     ],
@@ -144,8 +147,16 @@ def test_an_ambiguous_mark_is_refused(cell, tmp_path):
     [
         ("t.csv", b"", "empty"),
         ("t.csv", b"a,b\n", "too few rows"),
-        ("t.csv", "a,é\n1,2\n".encode("cp1252"), "UTF-8"),
-        ("t.txt", "a\tb\n1\t2\n".encode("utf-16"), "UTF-8"),
+        ("t.csv", bytes(range(256)), "not text"),
+        ("t.csv.gz", b"a,b\n", "cannot be unpacked"),
+        ("t.csv.gz", gzip.compress(b"a,b\n" * 99)[:-12], "cannot be unpacked"),
+        ("t.zip", b"a,b\n", "cannot be unpacked"),
+        ("t.feather", b"a,b\n", "Feather"),
+        ("t.dta", b"a,b\n", "Stata"),
+        ("t.sav", b"a,b\n", "SPSS"),
+        ("t.por", b"a,b\n", "SPSS"),
+        ("t.xpt", b"a,b\n", "SAS"),
+        ("t.sas7bdat", b"", "SAS"),
         ("t.xlsx", b"a,b\n", "workbook"),
         ("t.parquet", b"a,b\n", "Parquet"),
     ],
