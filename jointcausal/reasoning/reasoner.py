@@ -10,7 +10,6 @@ from jointcausal.errors import InputError
 from jointcausal.psl import solve
 from jointcausal.reasoning.consensus import reach_consensus
 from jointcausal.reasoning.program import VIOLATED, Atoms, CausalProgram, candidates, ground_rules
-from jointcausal.reasoning.rounding import repair
 from jointcausal.reasoning.rulebook import Rulebook
 from jointcausal.reasoning.screening import Screening
 from jointcausal.reasoning.steering import Steering, steering
@@ -52,6 +51,8 @@ class Reasoner:
             if not len(broken):
                 return causal
             if attempt < _REPAIRS:
+                from jointcausal.reasoning.repair import repair  # scipy is slow to import
+
                 solve(hard, warn=False, tolerance=1e-3)  # refuses rules that contradict each other
                 search.adopt(repair(causal, hard, search.dag, state))
                 search.improve(2)

@@ -121,11 +121,17 @@ def test_a_repair_heeds_no_clock_but_the_runs_and_outlasts_that(sample, monkeypa
         return set(dag.edges)
 
     usual = capped(method="pc-psl")
-    monkeypatch.setattr("jointcausal.reasoning.rounding.time", SimpleNamespace(monotonic=count(0, 1000).__next__))
+    monkeypatch.setattr("jointcausal.reasoning.repair.time", SimpleNamespace(monotonic=count(0, 1000).__next__))
     assert capped(method="pc-psl") == usual
     monkeypatch.undo()
     with pytest.warns(jc.ConvergenceWarning, match="time_limit"):
         capped(time_limit=1e-6)
+
+
+def test_a_repair_that_runs_out_of_rounds_keeps_to_one_order(sample, monkeypatch):
+    monkeypatch.setattr("jointcausal.reasoning.repair._MOST_ROUNDS", 0)
+    dag = jc.discover(sample, "pc-psl", extra_rules="Causes(+A, B) <= 1 .").to_dag()
+    assert nx.is_branching(dag) and len(dag.edges) >= 7
 
 
 @BOTH
