@@ -1,5 +1,6 @@
 """How often each edge comes back when the rows are drawn again."""
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Callable
@@ -20,7 +21,7 @@ from jointcausal.knowledge import as_knowledge
 from jointcausal.result.result import Result
 from jointcausal.table.limits import MIN_ROWS
 
-_DISTINCT = 1 - 1 / np.e
+_DISTINCT = 1 - 1 / math.e
 
 
 @dataclass(frozen=True, eq=False)

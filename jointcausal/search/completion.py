@@ -76,29 +76,38 @@ def complete(
     usual, least = np.quantile(part.table.seen_together[np.triu_indices(view.size, 1)], [0.75, 0.05])
     # The less that is seen, the more slowly EM moves.
     slowness = 1 / max(least, 0.05) if least < _FEW_GAPS else 1 / _ROUNDS
-    start, rounds = first_draws(view, math.ceil(_GAUSSIAN_ROUNDS * slowness), random), math.ceil(_ROUNDS * slowness)
+    start, rounds = (
+        first_draws(view, math.ceil(_GAUSSIAN_ROUNDS * slowness), random, deadline),
+        math.ceil(_ROUNDS * slowness),
+    )
     gaps, arcs = Gaps(part, start[:, : part.table.rows].copy(), random), NO_PAIRS if dag is None else dag
     for turn in range(rounds):
         filled = view_of(replace(part.table, values=gaps.values), view.reading)
         # Draws that have not settled would pass for long tails and curves, and those would keep them as they are.
         model = Model(filled, part.interventions, bends and 2 * (turn + 1) > rounds)
-        if dag is None and (turn < 3 or turn % 2 == 0):
+        # Draws bear out any table that they came from, so a wrong one has to be caught early. Lines are more forgiving.
+        tabled = view.levels.all()
+        if dag is None and (tabled or turn < 3 or turn % 2 == 0):
             prior = EdgePrior(filled.source, model.scorer)
             search = OrderingSearch(model, prior, Constraints.none(view.size), seed + turn, threads, deadline)
             search.adopt(arcs)
             search.settle(arcs, 3 if turn < 2 else 1)
-            search.improve(1)
+            search.improve(min(math.ceil(slowness), 4) if tabled else 1)
             arcs = search.dag
         parents, children = relatives(view.size, arcs)
         fits = _fits(model, parents)
         for _ in range(_SWEEPS):
             gaps.sweep(parents, children, fits)
+            if time.monotonic() > deadline:
+                break
         if time.monotonic() > deadline:
             break
     if part is not whole:
         gaps = Gaps(whole, start, random)
         for _ in range(2 * _SWEEPS):
             gaps.sweep(parents, children, fits)
+            if time.monotonic() > deadline:
+                break
     # The fit wanders from one round to the next, which adds to the error that the gaps leave anyway.
     unit = float(usual / (1 + (1 - usual) / (2 - usual)))
     return Filled(view_of(replace(view.source, values=gaps.values), view.reading), unit)

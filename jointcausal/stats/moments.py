@@ -11,6 +11,7 @@ from jointcausal.table.model import Table
 
 COLLINEAR = 1e-9  # the residual variance, of a unit, below which a column adds nothing
 _CHUNK_CELLS = 1 << 22
+_WIDE = 24  # columns a variable, beyond which counting beats multiplying
 
 
 class Moments(NamedTuple):
@@ -40,6 +41,10 @@ def moments(table: Table, weights: Floats | Bools | None = None) -> Moments:
     start, contrasts = blocks(table), _contrasts(table)
     width = int(start[-1])
     total = float(table.rows if weights is None else weights.sum())
+    if width > _WIDE * table.size:
+        return Moments(
+            _by_counting(table, contrasts, np.ones(table.rows) if weights is None else weights), start, total
+        )
     products, sums = np.zeros((width, width)), np.zeros(width)
     step = max(_CHUNK_CELLS // max(width, 1), width)
     for first in range(0, table.rows, step):
@@ -52,6 +57,24 @@ def moments(table: Table, weights: Floats | Bools | None = None) -> Moments:
     products -= np.outer(sums, sums / divisor)
     products /= divisor
     return Moments(products, start, total)
+
+
+def _by_counting(table: Table, contrasts: dict[int, Floats], weights: Floats | Bools) -> Floats:
+    """The same covariance from one cross-table a pair. A number is a variable of one level, times its value."""
+    coding = [contrasts[at][:, :-1] if at in contrasts else np.ones((1, 1)) for at in range(table.size)]
+    codes = [column.astype(np.intp) * (at in contrasts) for at, column in enumerate(table.values)]
+    factors = [1.0 if at in contrasts else column for at, column in enumerate(table.values)]
+    shares, start = weights / max(weights.sum(), 1.0), blocks(table)
+    products, means = np.empty((start[-1], start[-1])), []
+    for a, left in enumerate(coding):
+        own, weighted = slice(start[a], start[a + 1]), shares * factors[a]
+        means.append(left @ np.bincount(codes[a], weighted, left.shape[1]))
+        for b, right in enumerate(coding[: a + 1]):
+            shape, other = (left.shape[1], right.shape[1]), slice(start[b], start[b + 1])
+            cells = np.bincount(codes[a] * shape[1] + codes[b], weighted * factors[b], math.prod(shape))
+            products[own, other] = left @ cells.reshape(shape) @ right.T - np.outer(means[a], means[b])
+            products[other, own] = products[own, other].T
+    return products
 
 
 def contrasts(table: Table, variable: int) -> Floats:

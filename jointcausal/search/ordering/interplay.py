@@ -1,6 +1,7 @@
 """Parents that matter only together, as in an exclusive or, and so show in no pair of columns."""
 
 import math
+import time
 
 import numpy as np
 
@@ -14,7 +15,7 @@ _FEWEST_ROWS, _MOST_ROWS = 150, 2500
 _BOUND, _CELLS = 2.5, 1 << 17
 
 
-def suspects(model: Model, parents: list[Ints]) -> Ints:
+def suspects(model: Model, parents: list[Ints], deadline: float = math.inf) -> Ints:
     """Rows (child, one, other), the likeliest first: what lines leave of the child goes with the others' product.
 
     Every pair is tried where the table is narrow enough, and otherwise each parent with every variable.
@@ -34,11 +35,11 @@ def suspects(model: Model, parents: list[Ints]) -> Ints:
             arcs.append(np.column_stack([own.repeat(len(given)), np.tile(given, len(own))]))
     columns, residuals, known = _bounded(columns), _bounded(residuals), np.vstack(arcs)
     known = known[: int(4 * _WORK / columns.shape[1])]
-    found = [_scan(residuals, columns, known, columns)]
+    found = [_scan(residuals, columns, known, columns, deadline)]
     if (rows := min(int(2 * _WORK / width**2), _MOST_ROWS // 2)) >= _FEWEST_ROWS:
         pairs = np.column_stack(np.triu_indices(width, 1))
         short = np.ascontiguousarray(columns[:, :rows])
-        triples, strengths = _scan(short, short, pairs, np.ascontiguousarray(residuals[:, :rows]))
+        triples, strengths = _scan(short, short, pairs, np.ascontiguousarray(residuals[:, :rows]), deadline)
         found.append((triples[:, ::-1], strengths))
     triples, strengths = map(np.concatenate, zip(*found, strict=True))
     triples = owner[triples[np.argsort(-strengths.round(1), kind="stable")]]
@@ -53,7 +54,7 @@ def _bounded(rows: Singles) -> Singles:
     return rows
 
 
-def _scan(left: Singles, right: Singles, pairs: Ints, others: Singles) -> tuple[Ints, Singles]:
+def _scan(left: Singles, right: Singles, pairs: Ints, others: Singles, deadline: float) -> tuple[Ints, Singles]:
     """Each pair whose product goes with one of the `others` beyond chance: the three, and by how many nats."""
     triples, strengths, step = (
         [np.zeros((0, 3), np.int64)],
@@ -62,6 +63,8 @@ def _scan(left: Singles, right: Singles, pairs: Ints, others: Singles) -> tuple[
     )
     chance = math.log(len(pairs) * len(others) + 1) + 1
     for first in range(0, len(pairs), step):
+        if time.monotonic() > deadline:
+            break
         some = pairs[first : first + step]
         products = left[some[:, 0]] * right[some[:, 1]]
         nats = (products @ others.T) ** 2 / (2 * np.vecdot(products, products) + 1)[:, None]

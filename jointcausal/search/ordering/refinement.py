@@ -64,7 +64,7 @@ class Refiner:
         search, model = self._search, self._model
         tried: dict[int, list[list[int]]] = defaultdict(list)
         below = cache(partial(descendants, children))
-        for child, *team in suspects(model, relatives(search.size, search.dag)[0]).tolist():
+        for child, *team in suspects(model, relatives(search.size, search.dag)[0], search.crew.deadline).tolist():
             joining = sorted(set(team) - set(parents[child]))
             if joining and len(tried[child]) < TEAMS and joining not in tried[child] and below(child).isdisjoint(team):
                 tried[child].append(joining)
