@@ -53,13 +53,16 @@ def joint(problem: Problem) -> Findings:
     reasoner = Reasoner(book, screening, solver)
 
     search = _new_search(problem, table, model)
-    if table.rows > 2 * tuning.ENOUGH_ROWS and model.scorer.swaps.any():  # counting takes time by the row
-        pilot = _new_search(problem, table, Model(*Sample(filled, interventions).head(tuning.ENOUGH_ROWS), False, unit))
+    if table.rows > 2 * tuning.ENOUGH_ROWS:
+        # Counts and fits take time by the row, so a sample finds the way, and all of the rows only mend it.
+        pilot = _new_search(problem, table, Model(*Sample(filled, interventions).head(tuning.ENOUGH_ROWS), bends, unit))
         _roam(problem, pilot, reasoner, screening.seeds, effort)
+        _refine(problem, pilot, reasoner, effort)
         search.adopt(pilot.dag)
+        if not (pilot.fitting or model.scorer.swaps.any()):
+            _roam(problem, search, reasoner, screening.seeds, effort)
     else:
         _roam(problem, search, reasoner, screening.seeds, effort)
-    refuse_crowded(search)
     _refine(problem, search, reasoner, effort)
     problem.progress("weighing the rules")
     causal = reasoner.conclude(search)
@@ -97,6 +100,7 @@ def _roam(problem: Problem, search: OrderingSearch, reasoner: Reasoner, seeds: I
         search.widen()
         reasoner.guide(search)
         idle = idle + 1 if search.improve(rounds) < _PROGRESS else 0
+    refuse_crowded(search)
 
 
 def _refine(problem: Problem, search: OrderingSearch, reasoner: Reasoner, effort: float) -> None:

@@ -137,3 +137,10 @@ def test_a_named_test_says_how_doubtful_columns_are_read():
     assert list(map(set, jc.discover(coded, "pc-stable", test="g2").to_dag().edges)) == [{"halves", "group"}]
     bent = pd.DataFrame({"dose": code, "response": (code - 5) ** 2 + rng.normal(size=900)})
     assert len(jc.discover(bent, "pc-stable", test="fisher-z").edges) == 1
+
+
+def test_a_long_table_finds_an_edge_that_its_first_sample_cannot():
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(2, 150_000))
+    frame = pd.DataFrame({"a": a, "b": b, "c": a + 0.025 * b + rng.logistic(size=len(a)) > 0})
+    assert set(map(frozenset, jc.discover(frame).to_dag().edges)) == {frozenset("ac"), frozenset("bc")}
