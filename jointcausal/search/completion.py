@@ -30,6 +30,7 @@ from jointcausal.table.limits import MIN_ROWS
 from jointcausal.table.model import Sample
 
 _FEW_GAPS = 0.995  # with this share of the rows in nearly every pair, one round will do
+_EXTRAPOLATING = 5  # times the rounds, where the gaps lie beyond what is seen
 _GAUSSIAN_ROUNDS, _ROUNDS, _SWEEPS = 5, 3, 3
 
 
@@ -76,8 +77,9 @@ def complete(
     usual, least = np.quantile(part.table.seen_together[np.triu_indices(view.size, 1)], [0.75, 0.05])
     # The less that is seen, the more slowly EM moves.
     slowness = 1 / max(least, 0.05) if least < _FEW_GAPS else 1 / _ROUNDS
+    turns = _GAUSSIAN_ROUNDS * slowness * (_EXTRAPOLATING if are_selective(view) else 1)
     start, rounds = (
-        first_draws(view, math.ceil(_GAUSSIAN_ROUNDS * slowness), random, deadline),
+        first_draws(view, math.ceil(turns), random, deadline),
         math.ceil(_ROUNDS * slowness),
     )
     gaps, arcs = Gaps(part, start[:, : part.table.rows].copy(), random), NO_PAIRS if dag is None else dag

@@ -13,8 +13,9 @@ from jointcausal.table.redundancy import EXACT, unit_rows
 
 MOST_INPUTS = 64  # as many parents as a column can have
 _SPARE_ROWS = 10  # with fewer rows than this beyond the columns, any table has a relation
-_NEIGHBOURS, _MOST_SEARCHED = 16, 500
+_NEIGHBOURS, _MOST_SEARCHED = 16, 200
 _BAND_ROWS = 12
+_COARSEST = 0.01  # share of a variance that rounding is ever taken to explain
 _COMPUTED_NAME = re.compile(
     r"(?<![a-z])(total|sum|score|index|ratio|mean|avg|average|diff|difference|change|delta|per|rate|percent|pct|net"
     r"|product|bmi|bsa|egfr)(?![a-z])"
@@ -34,12 +35,13 @@ def relations(drafts: list[Draft]) -> list[Relation]:
     numeric.sort(key=_is_named_as_computed)
     rows = len(numeric[0].values)
     found: list[Relation] = []
-    if len(numeric) <= max(rows - _SPARE_ROWS, _MOST_SEARCHED):
+    named = np.array(list(map(_is_named_as_computed, numeric)))
+    if len(numeric) <= max(rows - _SPARE_ROWS, _MOST_SEARCHED) or named.any():
         block = np.array(
             [draft.numbers(slice(None, None, rows // (2 * len(numeric) + 1000) or 1)) for draft in numeric]
         )
         fine = np.array([draft.distinct > FEW_DISTINCT for draft in numeric])
-        for chosen in _subsets(block):
+        for chosen in _subsets(block, named):
             for logs in False, True:
                 for members in _tied(block[chosen], fine[chosen], logs):
                     if relation := _new_relation([numeric[at] for at in chosen[members]], logs, found):
@@ -52,16 +54,17 @@ def _is_named_as_computed(draft: Draft) -> bool:
     return bool(_COMPUTED_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", draft.name).casefold()))
 
 
-def _subsets(block: Floats) -> Iterator[Ints]:
+def _subsets(block: Floats, named: Bools) -> Iterator[Ints]:
     """All of the columns or, if too few rows have them all, each with those that are closest to it."""
     gaps, size = np.isnan(block), len(block)
     complete = np.count_nonzero(~gaps.any(axis=0))
     if complete >= size + _SPARE_ROWS:
         yield np.arange(size)
-    if complete < 3 * size + _SPARE_ROWS and size <= _MOST_SEARCHED:
+    searched = np.flatnonzero(named | (size <= _MOST_SEARCHED))[:_MOST_SEARCHED]
+    if complete < 3 * size + _SPARE_ROWS and len(searched):
         means = np.nansum(block, axis=1, keepdims=True) / np.maximum((~gaps).sum(axis=1, keepdims=True), 1)
         units = unit_rows(np.where(gaps, means, block))
-        for closeness in abs(units @ units.T):
+        for closeness in abs(units[searched] @ units.T):
             near = np.argsort(-closeness, kind="stable")[:_NEIGHBOURS]
             left = (~np.logical_or.accumulate(gaps[near])).sum(axis=1)
             yield np.sort(near[left >= 3 * np.arange(1, len(near) + 1) + _SPARE_ROWS])
@@ -79,20 +82,18 @@ def _columns(block: Floats, fine: Bools, logs: bool) -> _Columns:
     block = block[:, ~np.isnan(block).any(axis=0)] if np.isnan(block).any() else block
     places = np.flatnonzero((block.all(axis=1) | (not logs)) & (block != block[:, :1]).any(axis=1))
     block, steps = block[places], np.zeros((len(places), 1))
+    if not len(places):
+        return _Columns(places, block, steps, np.zeros(0))
     for decimals in range(5, -1, -1):
-        shifted = block[:, :100].clip(-1e15, 1e15) * 10.0**decimals
-        steps[(abs(shifted - shifted.round()) < 1e-3).all(axis=1)] = 10.0**-decimals
+        shifted = abs(block[:, :100].clip(-1e15, 1e15)) * 10.0**decimals
+        steps[(abs(shifted - shifted.round()) <= np.minimum(1e-6 * shifted, 1e-3)).all(axis=1)] = 10.0**-decimals
     if logs:
         steps, block = steps / abs(block), np.log(abs(block))
-    spans = np.ptp(block, axis=1, keepdims=True) if block.size else steps
-    units = unit_rows(block) if block.size else block
-    steps = steps * (np.ptp(units, axis=1, keepdims=True) if block.size else 0) / np.maximum(spans, 1e-300)
-    # The more columns, the closer that some combination of them comes by chance.
-    rows = max(block.shape[1], 1)
-    room = 2 * max(1 - (len(places) / rows) ** 0.5, 0) ** 2
-    noise = (
-        np.minimum((steps**2).sum(axis=1) * rows / steps.shape[1] / 12, 0.01) if steps.size else np.zeros(len(places))
-    )
+    spans, units = np.ptp(block, axis=1, keepdims=True), unit_rows(block)
+    steps = steps * np.ptp(units, axis=1, keepdims=True) / np.maximum(spans, 1e-300)
+    rows = units.shape[1]
+    noise = np.minimum((steps**2).mean(axis=1) * rows / 12, _COARSEST)
+    room = 2 * max(1 - (len(places) / rows) ** 0.5, 0) ** 2  # the more columns, the closer some come by chance
     return _Columns(places, units, steps, EXACT + room * fine[places] * noise)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from jointcausal.arrays import Floats
 
 FEW_DISTINCT = 12  # with no more values than this, a column has no tail by which to judge a distance
-_CODE = re.compile(r"-[1-9]|[789]|-?(([6789])\2+(\.9+)?|9+[0-8])")  # as people write gaps
+_CODE = re.compile(r"-[1-9]|[789]|-?(([6789])\2+(\.9+)?|9+[5-8]|99+[0-4])")  # as people write gaps
 _MOST_CODES = 6  # at one end
 _JUMP = 1.5  # empty space before an outlier, in widths of the rest; about 6 SD beyond a Gaussian's extreme
 _TIED_JUMP = 3.0  # enough in any tail if the value repeats exactly, which measurements out there do not
