@@ -84,7 +84,7 @@ def ablation(options: argparse.Namespace) -> None:
 def hints(options):
     def hinted(frame, data):
         facts = {"Hint": data.path.with_suffix(".hints.csv")}
-        return run(frame, extra_rules="7: Hint(A,B) -> Causes(A,B)", facts=facts)
+        return run(frame, extra_rules="5: Hint(A,B) -> Causes(A,B)", facts=facts)
 
     row("Group", "Without", "With hints", "Ratio")
     for group, sets in small_groups(options).items():

@@ -66,7 +66,8 @@ def _apart(on: Bools) -> list[list[int]]:
         while len(joining := order[(others & (counts * counts[members].sum() >= _OVERLAP * on.shape[1]))[order]]):
             members.append(int(joining[0]))
             others &= together[joining[0]] == 0
-        if len(members) >= 3:
+        # One common column may rule out several rare ones by cause, so the rare ones must show it among themselves.
+        if len(members) >= 3 and np.sort(counts[members])[-3:-1].prod() >= _OVERLAP * on.shape[1]:
             found.append(sorted(members))
             free[members] = False
     return found

@@ -210,6 +210,12 @@ def test_levels_that_the_user_tells_apart_still_get_no_edge_among_them(rng):
     assert all("y" in pair for pair in pairs(result))
 
 
+def test_a_common_state_may_rule_out_rare_ones_by_cause(rng):
+    fault = rng.choice(4, 3000, p=[0.95, 0.02, 0.02, 0.01])
+    frame = pd.DataFrame({"prints": fault == 0, "jammed": fault == 1, "offline": fault == 2})
+    assert len(jc.discover(frame).edges) >= 2
+
+
 def test_two_columns_may_exclude_each_other_by_cause(rng):
     male = rng.random(800) < 0.5
     assert len(jc.discover(pd.DataFrame({"male": male, "pregnant": ~male & (rng.random(800) < 0.2)})).edges) == 1
