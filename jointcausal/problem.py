@@ -75,3 +75,4 @@ class Findings:
     report: Mapping[str, float | int | str | bool] = field(default_factory=dict)  # "tests", residuals, ...
     effects: pd.DataFrame | None = None
     portraits: Sequence[tuple[str, str, str]] = ()  # each variable's kind, family and transform, if it chose them
+    pag: MarkedGraph | None = None  # if the method allows for hidden causes; `graph` then has its possible causes

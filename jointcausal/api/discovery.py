@@ -40,6 +40,7 @@ METHODS = {
     "pc-stable": Method("methods.constraint:pc_stable", (*_TESTS, "moral_graph", "prune")),
     "triangle": Method("methods.constraint:triangle", (*_TESTS, "moral_graph", "prune")),
     "cn": Method("methods.constraint:connected_neighbours", (*_TESTS, "moral_graph", "prune")),
+    "fci": Method("methods.fci:fci", (*_TESTS, "moral_graph")),
     "fges": Method("methods.fges:fges", ("penalty",)),
 }
 _ALPHA = 0.01
@@ -70,7 +71,7 @@ def discover(
     """Learn a causal graph from a table.
 
     data           a DataFrame, a 2-D array, or the path of a CSV, TSV, Excel or Parquet file
-    method         "joint", "pc-psl", "cn-psl", "pc-stable", "triangle", "cn" or "fges"
+    method         "joint", "pc-psl", "cn-psl", "pc-stable", "triangle", "cn", "fci" or "fges"
     types          {"stage": "ordinal"}, or one word for all columns; the rest are inferred
     missing        values that stand for gaps: [-9, "Refused"] in all columns, or {"glucose": [0]}
     knowledge      a `Knowledge`, a Tetrad knowledge file or pgmpy's `ExpertKnowledge`; always obeyed

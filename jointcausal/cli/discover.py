@@ -19,7 +19,7 @@ def discover(
         Path, Argument(help="A table with one column a variable: text, Excel, Parquet, Feather, Stata, SPSS or SAS.")
     ],
     method: Annotated[
-        str | None, _option("Method", "joint (the default), pc-psl, cn-psl, pc-stable, triangle, cn or fges.")
+        str | None, _option("Method", "joint (the default), pc-psl, cn-psl, pc-stable, triangle, cn, fci or fges.")
     ] = None,
     out: Annotated[
         list[Path] | None,

@@ -11,17 +11,27 @@ from jointcausal.result.result import Result
 from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, ORDINAL, SET_ASIDE, listing
 
 _NAMED = 30  # columns listed in one line
+_MEANINGS = {
+    "->": "causes (->)",
+    "o->": "causes or hidden causes (o->)",
+    "<->": "hidden causes (<->)",
+    "o-o": "open (o-o)",
+}
 
 
 def summary(result: Result) -> str:
-    edges = result.edges
-    directed = int(edges.directed.sum())
+    is_pag = result.findings.pag is not None
+    edges = result.pag() if is_pag else result.edges
     tests = f", {result.n_tests:,} tests" if result.n_tests else ""
-    lines = [*_types(result), "", *(_edge_table(edges) if len(edges) else ["No edges were found."]), ""]
-    lines.append(
-        f"{len(edges):,} edges: {directed:,} directed (->), {len(edges) - directed:,} undirected (--). "
-        f"Method {result.method}, {result.n_rows:,} rows used{tests}."
-    )
+    if is_pag:
+        table = _pag_table(edges, result.edges)
+        counts = {meaning: (edges.mark == sign).sum() for sign, meaning in _MEANINGS.items()}
+    else:
+        table = _edge_table(edges)
+        counts = {"directed (->)": edges.directed.sum(), "undirected (--)": (~edges.directed).sum()}
+    lines = [*_types(result), "", *(table if len(edges) else ["No edges were found."]), ""]
+    kinds = ", ".join(f"{count:,} {meaning}" for meaning, count in counts.items())
+    lines.append(f"{len(edges):,} edges: {kinds}. Method {result.method}, {result.n_rows:,} rows used{tests}.")
     joined = {*edges.source, *edges.target}
     alone = [column.name for column in result.columns if column.label not in joined and not column.reason]
     if alone and len(edges):
@@ -53,6 +63,17 @@ def _types(result: Result) -> list[str]:
     }
     groups = {title: kinds[kind] for kind, title in titles.items() if kinds[kind]} | treated
     return lines + [f"  {title}: {listing(names, _NAMED)}" for title, names in groups.items()]
+
+
+def _pag_table(pag: pd.DataFrame, causes: pd.DataFrame) -> list[str]:
+    """With the numbers of the edges that may be causes."""
+    names = [name for name in ("confidence", "frequency") if name in causes]
+    numbers = {frozenset((a, b)): rest for a, b, *rest in causes[["source", "target", *names]].itertuples(index=False)}
+    rows = [["source", "", "target", *names]]
+    for a, b, mark in pag.itertuples(index=False):
+        shown = [f"{value:.2f}" for value in numbers.get(frozenset((a, b)), ())]
+        rows.append([str(a), mark, str(b), *(shown or [""] * len(names))])
+    return aligned(rows, [name in names for name in rows[0]])
 
 
 def _edge_table(edges: pd.DataFrame) -> list[str]:

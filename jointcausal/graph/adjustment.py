@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import networkx as nx
 
+from jointcausal.graph.ancestral import Marks, beyond_colliders
 from jointcausal.graph.marked import MarkedGraph
 
 
@@ -37,14 +38,33 @@ def undecided_neighbours(graph: MarkedGraph, treatment: int, outcome: int) -> li
     return sorted(filter(may_reach_outcome, sketch.undirected[treatment]))
 
 
-class BackDoors:
-    """The valid adjustment sets in a DAG."""
+def unsure_neighbours(pag: MarkedGraph, treatment: int, outcome: int) -> list[int]:
+    """The neighbours through which the treatment may affect the outcome, and which a hidden cause may tie to it.
 
-    def __init__(self, dag: nx.DiGraph, treatment: int, outcome: int) -> None:
+    With none, all DAGs of the PAG have the same valid sets (Perković and others 2018).
+    """
+    marks = Marks.of(pag)
+    leading, seen = [outcome], {treatment, outcome}
+    for node in leading:
+        fresh = {other for other in marks.at[node] if marks.may_cause(other, node)} - seen
+        leading += fresh
+        seen |= fresh
+
+    def is_visible(child: int) -> bool:
+        return marks.causes(treatment, child) and next(beyond_colliders(marks, treatment, child), None) is not None
+
+    firsts = (node for node in marks.at[treatment] if node in seen and marks.may_cause(treatment, node))
+    return sorted(node for node in firsts if not is_visible(node))
+
+
+class BackDoors:
+    """The valid adjustment sets in a DAG, of the nodes that are not `unmeasured`."""
+
+    def __init__(self, dag: nx.DiGraph, treatment: int, outcome: int, unmeasured: Iterable[int] = ()) -> None:
         self._ends = treatment, outcome
         causal = nx.descendants(dag, treatment) & (nx.ancestors(dag, outcome) | {outcome})
         self.has_effect = bool(causal)
-        self._allowed = set(dag).difference([treatment, outcome], *nx.bfs_layers(dag, list(causal)))
+        self._allowed = set(dag).difference([treatment, outcome], unmeasured, *nx.bfs_layers(dag, list(causal)))
         self._causes = {parent for node in causal for parent in dag.predecessors(node)} & self._allowed
         self._graph = dag.copy()
         self._graph.remove_edges_from((treatment, node) for node in causal)
@@ -59,4 +79,8 @@ class BackDoors:
 
     def optimal(self) -> set[int] | None:
         """The valid set that gives the least variance in a linear model (Henckel and others 2022)."""
-        return self._causes if self.has_effect else self.minimal()
+        if self.has_effect and self.closed_by(self._causes):
+            return self._causes
+        # With unmeasured causes there may be no best set, and the measured ones help if they do no harm.
+        least = self.minimal()
+        return least | self._causes if least is not None and self.closed_by(least | self._causes) else least

@@ -35,6 +35,14 @@ class Mark(IntEnum):
     ARROW = 2  # it is not
 
 
+SIGNS: dict[tuple[int, int], str] = {
+    (Mark.TAIL, Mark.ARROW): "->",
+    (Mark.CIRCLE, Mark.ARROW): "o->",
+    (Mark.CIRCLE, Mark.CIRCLE): "o-o",
+    (Mark.ARROW, Mark.ARROW): "<->",
+}
+
+
 @dataclass(frozen=True, eq=False)
 class MarkedGraph:
     """Edge k has `marks[k, end]` at the node `edges[k, end]`, for the `Reason` in `reasons[k, end]`.

@@ -8,6 +8,7 @@ import numpy as np
 
 from jointcausal.errors import InputError, suggestion
 from jointcausal.graph.equivalence import equivalence_class
+from jointcausal.graph.marked import SIGNS, Mark
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -35,7 +36,18 @@ def compare(estimate: Any, truth: Any) -> Comparison:
     a networkx DiGraph. A DiGraph with no two-way arc is a DAG and stands for its CPDAG; the rest are taken as
     they are. Only a DiGraph may leave out nodes that have no edges. An arrow that a result has by shape is no error
     where the DAG has it too.
+
+    If either is a PAG, from `pag()` or the method "fci", the marks of PAGs are compared. The nodes of a DAG that the
+    result does not have are then hidden causes.
     """
+    if _is_pag(estimate) or _is_pag(truth):
+        found_marks, true_marks = _pag_marks(estimate, truth), _pag_marks(truth, estimate)
+        heads = ({cell for cell, mark in marks.items() if mark == Mark.ARROW} for marks in (found_marks, true_marks))
+        return Comparison(
+            len(_pairs({cell for cell, _ in found_marks.items() ^ true_marks.items()})),
+            *_precision_recall_f1(_pairs(set(found_marks)), _pairs(set(true_marks))),
+            *_precision_recall_f1(*heads),
+        )
     (found_nodes, found), (true_nodes, true) = _read(estimate, truth), _read(truth, estimate)
     for graph, nodes, others in (estimate, found_nodes, true_nodes), (truth, true_nodes, found_nodes):
         missing = sorted(map(str, set(others) - set(nodes)))
@@ -59,6 +71,37 @@ def moralize(dag: "nx.DiGraph") -> "nx.Graph":
     import networkx as nx
 
     return nx.moral_graph(dag)
+
+
+def _is_pag(graph: Any) -> bool:
+    if hasattr(graph, "findings"):
+        return graph.findings.pag is not None
+    return list(getattr(graph, "columns", ())) == ["source", "target", "mark"]
+
+
+def _pag_marks(graph: Any, other: Any) -> dict[Cell, int]:
+    """For each edge in both directions, the mark at its second node."""
+    if _is_networkx(graph):
+        import networkx as nx
+
+        from jointcausal.graph.unmeasured import pag_of
+
+        if not nx.is_directed_acyclic_graph(graph):
+            raise InputError("Only a DAG, a result or another PAG can be compared with a PAG.")
+        nodes = list(other.labels if hasattr(other, "findings") else other.attrs.get("nodes", graph))
+        numbers = {node: at for at, node in enumerate(dict.fromkeys([*nodes, *graph]))}
+        dag = nx.empty_graph(len(numbers), nx.DiGraph)
+        dag.add_edges_from((numbers[a], numbers[b]) for a, b in graph.edges())
+        pag = pag_of(dag, len(nodes))
+        rows = [
+            (nodes[a], nodes[b], *ends) for (a, b), ends in zip(pag.edges.tolist(), pag.marks.tolist(), strict=True)
+        ]
+    else:
+        frame, ends_of = graph.pag() if hasattr(graph, "findings") else graph, {v: k for k, v in SIGNS.items()}
+        if not _is_pag(frame) or not set(frame.mark) <= set(ends_of):
+            raise InputError(f"A PAG is a frame of source, target and mark, which is one of {', '.join(ends_of)}.")
+        rows = [(a, b, *ends_of[sign]) for a, b, sign in frame.itertuples(index=False)]
+    return {cell: mark for a, b, near, far in rows for cell, mark in (((b, a), near), ((a, b), far))}
 
 
 def _is_networkx(graph: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -93,9 +94,28 @@ def _discover(problem: Problem, method: str, moral: Ints | None) -> Findings:
     return direct_skeleton(problem, test, find_skeleton(problem, test, moral, method, prune, doubt))
 
 
+class Triples(NamedTuple):
+    """A skeleton's allowed `edges`, all tests so far, and the unshielded colliders with their evidence."""
+
+    edges: Ints
+    log: Log
+    colliders: Ints
+    strengths: Floats
+    deciding: Ints  # positions in the log
+
+
 def direct_skeleton(problem: Problem, test: IndependenceTest, skeleton: Skeleton) -> Findings:
     """Test the ends of each unshielded triple, and direct the colliders, clearest first."""
-    size, constraints, searched = problem.table.size, problem.constraints, test.count
+    constraints, searched = problem.constraints, test.count
+    found = survey_triples(problem, test, skeleton)
+    graph, dag = orient(
+        problem.table.size, found.edges, found.colliders, found.strengths, constraints.forbidden, constraints.required
+    )
+    return tested_findings(problem, test, found, graph, dag, searched)
+
+
+def survey_triples(problem: Problem, test: IndependenceTest, skeleton: Skeleton) -> Triples:
+    size, constraints = problem.table.size, problem.constraints
     # A forbidden pair was tested like any other, so it makes a collider only if it really came apart.
     problem.progress("directing edges")
     a, b = skeleton.pairs.T
@@ -110,12 +130,15 @@ def direct_skeleton(problem: Problem, test: IndependenceTest, skeleton: Skeleton
     log = join_logs(logs)
     found = separations(paths, log)
     colliders, strengths = _colliders(log, found, problem.alpha)
-    graph, dag = orient(size, edges, paths[colliders], strengths, constraints.forbidden, constraints.required)
+    return Triples(edges, log, paths[colliders], strengths, found.best[:, colliders].ravel())
 
-    pairs, deciding = _describe_pairs(problem, graph, log)
-    tests = tests_frame(log, deciding, *found.best[:, colliders])
-    counts = {"tests": test.count, "skeleton_tests": searched}
-    return Findings(graph, dag, pairs, tests, report={"test": test.name, **counts})
+
+def tested_findings(
+    problem: Problem, test: IndependenceTest, found: Triples, graph: MarkedGraph, dag: Ints, searched: int
+) -> Findings:
+    pairs, weakest = _describe_pairs(problem, found.edges, found.log)
+    report: dict[str, float | int | str | bool] = {"test": test.name, "tests": test.count, "skeleton_tests": searched}
+    return Findings(graph, dag, pairs, tests_frame(found.log, weakest, found.deciding), report=report)
 
 
 def _colliders(log: Log, found: Separations, alpha: float) -> tuple[Ints, Floats]:
@@ -126,13 +149,13 @@ def _colliders(log: Log, found: Separations, alpha: float) -> tuple[Ints, Floats
     return chosen, (outside[chosen] / (inside[chosen] + 0.01)).round(9)
 
 
-def _describe_pairs(problem: Problem, graph: MarkedGraph, log: Log) -> tuple[pd.DataFrame, Ints]:
+def _describe_pairs(problem: Problem, edges: Ints, log: Log) -> tuple[pd.DataFrame, Ints]:
     """The `pairs` frame for the edges and the nearest of the other tested pairs, and their weakest tests."""
     tested, weakest = weakest_tests(log)
-    if len(weakest) > (most := _MOST_PAIRS + len(graph.edges)):
+    if len(weakest) > (most := _MOST_PAIRS + len(edges)):
         nearest = np.sort(np.argsort(log.log_p[weakest], kind="stable")[:most])
         tested, weakest = tested[nearest], weakest[nearest]
-    pairs = distinct_pairs(graph.edges, tested)
+    pairs = distinct_pairs(edges, tested)
     a, b = pairs.T.copy()
     confidence = np.ones(len(pairs))
     confidence[find(tested, pairs)] -= chance_of_independence(log.log_p[weakest], problem.alpha)

@@ -116,14 +116,18 @@ def _unfolded(found: Findings, owner: Ints, kept: Ints) -> Findings:
             ]
         return pd.concat([frame[frame.a < frame.b], turned[frame.a > frame.b]], ignore_index=True)
 
-    edges, effects = spread_arcs(found.graph.edges), found.effects
-    source = find(owner[edges], found.graph.edges)
+    def spread_graph(graph: MarkedGraph) -> MarkedGraph:
+        edges = spread_arcs(graph.edges)
+        source = find(owner[edges], graph.edges)
+        return MarkedGraph(len(owner), edges, graph.marks[source], graph.reasons[source])
+
+    effects = found.effects
     if effects is not None:
         effects = spread(effects).assign(partner=lambda frame: np.append(kept, -1)[frame.partner.to_numpy(np.int64)])
         shared = (np.bincount(owner)[owner] > 1)[effects[["a", "b"]].to_numpy(np.int64)].any(axis=1)
         effects.loc[shared, ["strength", "form"]] = np.nan, ""  # they were the whole category's
     return Findings(
-        MarkedGraph(len(owner), edges, found.graph.marks[source], found.graph.reasons[source]),
+        spread_graph(found.graph),
         spread_arcs(found.dag),
         spread_pairs(found.pairs),
         None if found.tests is None else spread_pairs(found.tests),
@@ -132,4 +136,5 @@ def _unfolded(found: Findings, owner: Ints, kept: Ints) -> Findings:
         found.report,
         effects,
         [found.portraits[at] for at in owner] if found.portraits else (),
+        found.pag and spread_graph(found.pag),
     )

@@ -1,6 +1,7 @@
 """Test the independences that a graph implies against a table."""
 
 import math
+import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -9,10 +10,14 @@ from typing import Any
 import networkx as nx
 import pandas as pd
 
-from jointcausal.errors import InputError, check_level
+from jointcausal.errors import DataWarning, InputError, check_level, suggestion
+from jointcausal.graph import Mark
+from jointcausal.graph.unmeasured import covering_dag
+from jointcausal.result.given import checked_dag, unmeasured_nodes
+from jointcausal.result.record import Record
 from jointcausal.result.violations import violations
 from jointcausal.table import Column, Table
-from jointcausal.table.columns import categories, known_name
+from jointcausal.table.columns import categories, known_name, listing, name_of
 from jointcausal.table.interventions import intervention_masks
 from jointcausal.table.preparing import prepare_experiment
 
@@ -65,8 +70,9 @@ def check_graph(
 ) -> Check:
     """Test whether each variable is independent of its non-descendants given its parents.
 
-    `graph` is a result or a networkx DAG. `data` defaults to the result's own table; it, `types`,
-    `missing` and `interventions` are as for `discover`. A true graph fails with a chance of about `alpha`.
+    `graph` is a result, or a networkx DAG in which a node that is no column is unmeasured. `data` defaults to the
+    result's own table; it, `types`, `missing` and `interventions` are as for `discover`. A true graph fails with a
+    chance of about `alpha`.
     """
     check_level(alpha)
     is_result = hasattr(graph, "findings")
@@ -81,7 +87,7 @@ def check_graph(
         given = graph.interventions if interventions is None else interventions
         named = intervention_masks(given, [column.name for column in columns], table.rows)
         masks = {at: named[name] for at, name in enumerate(table.names) if name in named}
-    dag = _by_position(graph.to_dag() if is_result else graph, table, columns)
+    dag = covering_dag(_by_position(_drawn(graph) if is_result else checked_dag(graph), table, columns), table.size)
     for members in categories(columns, table.names):  # the levels of one category depend on each other
         order = [node for node in nx.topological_sort(dag) if node in members]
         dag.add_edges_from(combinations(order, 2))
@@ -97,18 +103,34 @@ def check_graph(
     return Check(tests, alpha, pd.DataFrame(rows, columns=["a", "b", "given", "p_value", "adjusted", "curved"]))
 
 
-def _by_position(dag: Any, table: Table, columns: Sequence[Column]) -> nx.DiGraph:
-    if not isinstance(dag, nx.DiGraph) or not nx.is_directed_acyclic_graph(dag):
-        raise InputError("graph must be a result or a networkx DiGraph without a cycle.")
-    by_name = {column.name: column for column in columns}
+def _drawn(result: Record) -> nx.DiGraph:
+    dag, pag, labels = result.to_dag(), result.findings.pag, result.labels
+    for ends in [] if pag is None else result.places[pag.edges[pag.marks[:, 0] == Mark.ARROW]].tolist():
+        dag.add_node(cause := object(), hidden=True)
+        dag.add_edges_from((cause, labels[end]) for end in ends)
+    return dag
+
+
+def _by_position(dag: nx.DiGraph, table: Table, columns: Sequence[Column]) -> nx.DiGraph:
+    """Unmeasured nodes get the numbers after the variables'."""
+    by_name, marked = {column.name: column for column in columns}, unmeasured_nodes(dag)
+    absent = [node for node in dag if node not in marked and name_of(node) not in by_name]
+    unused = by_name.keys() - set(map(name_of, dag))
+    for node in absent:
+        if suggestion(name_of(node), unused) or len(unused) == len(by_name):  # a slip, not a hidden cause
+            known_name(node, by_name, "graph")
+    if absent:
+        message = f"Not in the table, and so taken as unmeasured: {listing(repr(name_of(node)) for node in absent)}."
+        warnings.warn(message, DataWarning, stacklevel=3)
+    hidden = {node: at for at, node in enumerate([node for node in dag if node in marked] + absent, table.size)}
     position = {name: at for at, name in enumerate(table.names)}
     found = nx.DiGraph()
-    names = {node: known_name(node, by_name, "graph") for node in dag}
+    names = {node: name_of(node) for node in dag if node not in hidden}
     for node, name in names.items():
         if name in position:
             found.add_node(position[name])
         elif dag.degree[node] and by_name[name].reason != "constant":
             raise InputError(f"The graph has edges at {name!r}, which was set aside ({by_name[name].reason}).")
-    ends = ([position.get(names[node]) for node in arc] for arc in dag.edges())
+    ends = ([hidden[node] if node in hidden else position.get(names[node]) for node in arc] for arc in dag.edges())
     found.add_edges_from(arc for arc in ends if None not in arc)
     return found

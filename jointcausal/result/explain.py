@@ -10,6 +10,7 @@ import pandas as pd
 
 from jointcausal.errors import InputError
 from jointcausal.graph import Reason
+from jointcausal.graph.ancestral import Marks
 from jointcausal.result.record import Record
 from jointcausal.table.columns import listing
 
@@ -112,6 +113,7 @@ class Explainer:
         self.position = {column.name: position for position, column in enumerate(self.columns)}
         self.sketch = graph.sketch()
         self.reasons = dict(zip(map(tuple, graph.edges.tolist()), graph.reasons[:, 1].tolist(), strict=True))
+        self.pag = None if findings.pag is None else Marks.of(findings.pag)
         self.required = set(map(tuple, result.constraints.required.tolist()))
         self.untestable = set(map(tuple, result.constraints.untestable.tolist()))
         self.measures = _ByPair(findings.pairs, ["confidence", "forward", "backward", "gain", "frequency"])
@@ -150,7 +152,9 @@ class Explainer:
         pulls = [Pull(rule, on[atom], pull) for rule, atom, pull in self.pulls[a, b]]
         pulls.sort(key=lambda pull: -abs(pull.pull))
         adjacent = b in self.sketch.adjacent[a]
-        reasons = [self._presence(a, b, gain, tests), self._direction(a, b) if adjacent else ""]
+        tied = self.pag is not None and b in self.pag.at[a]
+        reasons = [self._presence(a, b, gain, tests, adjacent or tied), self._direction(a, b) if adjacent else ""]
+        reasons.append(self._ancestry(a, b))
         reasons += [self._shape(*ends) for ends in ((a, b), (b, a)) if ends in self.effects]
         reasons.append(self._confidence(a, b, confidence, forward, backward))
         if not math.isnan(frequency):
@@ -172,8 +176,8 @@ class Explainer:
     def _path(self, *nodes: int) -> str:
         return " -> ".join(self.columns[node].name for node in nodes)
 
-    def _presence(self, a: int, b: int, gain: float, tests: list[IndependenceTest]) -> str:
-        adjacent, forbidden = b in self.sketch.adjacent[a], self.result.constraints.forbidden
+    def _presence(self, a: int, b: int, gain: float, tests: list[IndependenceTest], adjacent: bool) -> str:
+        forbidden = self.result.constraints.forbidden
         if (min(a, b), max(a, b)) in self.untestable:
             return "The pair is untestable: next to no row has both. So there may or may not be an edge."
         if forbidden[a, b] and forbidden[b, a]:
@@ -229,6 +233,15 @@ class Explainer:
         elif reason == Reason.KNOWLEDGE and self.result.constraints.forbidden[b, a]:
             because = f"the knowledge says that {self._path(b, a)} is forbidden"
         return f"It is directed because {because}."
+
+    def _ancestry(self, a: int, b: int) -> str:
+        if self.pag is None or b not in self.pag.at[a]:
+            return ""
+        if self.pag.causes(a, b) or self.pag.causes(b, a):
+            return "No hidden cause alone could account for it."
+        if self.pag.may_cause(a, b) or self.pag.may_cause(b, a):
+            return "A hidden cause of both would look the same."
+        return "Neither can cause the other, so a hidden cause ties them."
 
     def _shape(self, a: int, b: int) -> str:
         effect, cause, outcome, said = self.effects[a, b], self._path(a), self._path(b), []

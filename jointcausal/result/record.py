@@ -92,7 +92,7 @@ class Record:
         curved             whether the effect is not a straight line, or depends on another cause
         """
         graph = self.findings.graph
-        frame = self._describe(graph.edges, graph.directed)
+        frame = self.describe(graph.edges, graph.directed)
         words = np.array([_REASONS.get(reason, reason.name.lower()) for reason in Reason], object)
         frame.insert(2, "directed", graph.directed[frame.index])
         frame["directed_by"] = words[graph.reasons[frame.index, 1]]
@@ -110,7 +110,7 @@ class Record:
         is_near = (pairs.filter(["confidence", "frequency"]) >= NEAR_MISS).any(axis=1)
         ends = pairs.loc[is_near, ["a", "b"]].to_numpy(np.int64)
         ends = ends[~is_in(ends, unordered(self.findings.graph.edges))]
-        frame = self._describe(ends, np.zeros(len(ends), bool))
+        frame = self.describe(ends, np.zeros(len(ends), bool))
         return frame.sort_values("confidence", ascending=False, kind="stable", ignore_index=True)
 
     def matrix(self, predicate: str | None = None) -> pd.DataFrame:
@@ -162,7 +162,7 @@ class Record:
     def _index(self) -> pd.Index:
         return pd.Index(self.labels, tupleize_cols=False)
 
-    def _describe(self, ends: Ints, directed: Bools) -> pd.DataFrame:
+    def describe(self, ends: Ints, directed: Bools) -> pd.DataFrame:
         """Pairs with their measures, sorted by name and indexed by their place in `ends`."""
         rank = np.argsort(sorted(range(len(self.columns)), key=lambda at: _natural(self.columns[at].name)))
         ranks = rank[self.places[ends]]

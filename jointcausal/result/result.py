@@ -10,6 +10,7 @@ import pandas as pd
 
 from jointcausal.result.explain import Explainer, Explanation
 from jointcausal.result.export import stored
+from jointcausal.result.pag import pag_frame, pag_graph
 from jointcausal.result.record import Record
 from jointcausal.table.reading import FilePath
 
@@ -43,6 +44,16 @@ class Result(Record):
         from jointcausal.result.export.objects import to_pgmpy
 
         return to_pgmpy(self, kind)
+
+    def pag(self) -> pd.DataFrame:
+        """What remains sure if any hidden cause may exist: `source`, `target` and a `mark`.
+
+        ->   source causes target
+        o->  target does not cause source; source causes target, or they share a hidden cause
+        o-o  either may cause the other, or they share a hidden cause
+        <->  neither causes the other, and they share a hidden cause
+        """
+        return pag_frame(self)
 
     def explain(self, a: Hashable, b: Hashable) -> Explanation:
         """Why two columns are adjacent or not, and why their edge is directed or not."""
@@ -85,15 +96,16 @@ class Result(Record):
 
         return draw_effect(self, cause, outcome)
 
-    def save(self, path: FilePath) -> None:
+    def save(self, path: FilePath, pag: bool = False) -> None:
         """Write the format that the extension names, whole or not at all.
 
         .json (all of the result, for `load`), .html (a report), .csv or .tsv (`edges`), .svg, .png, .pdf,
-        .dot, .graphml, .txt (Tetrad) or .dagitty.
+        .dot, .graphml, .txt (Tetrad) or .dagitty. With `pag`, the file has the marks of `pag()`, as it always has
+        for "fci".
         """
         from jointcausal.result.export.files import save
 
-        save(self, path)
+        save(replace(self, findings=replace(self.findings, pag=pag_graph(self))) if pag else self, path)
 
     @cached_property
     def _explainer(self) -> Explainer:

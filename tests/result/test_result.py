@@ -8,7 +8,7 @@ import pytest
 
 import jointcausal as jc
 
-METHODS = ["joint", "pc-psl", "cn-psl", "pc-stable", "triangle", "cn", "fges"]
+METHODS = ["joint", "pc-psl", "cn-psl", "pc-stable", "triangle", "cn", "fci", "fges"]
 ARCS = {("age", "dose mg"), ("sex", "dose mg"), ("dose mg", "income"), ("income", "weight")}
 
 

@@ -20,14 +20,20 @@ from jointcausal.result.export.objects import to_networkx
 from jointcausal.result.export.text import named_edges
 from jointcausal.result.export.writing import check_destination, write_whole
 from jointcausal.result.record import Record
+from jointcausal.table.columns import name_of
 from jointcausal.table.reading import FilePath
 
 _SMALL = 200  # edges or columns, up to which Graphviz finds the layout
 _RANK_SIZE = 16  # a larger tier is spread over several ranks
 _INK, _BLUE, _RED, _AMBER, _GREY = "#2b3440", "#2a6fbb", "#c8372d", "#d98200", "#98a1ab"
 _TIER_FILLS = ("#dcebfa", "#e0f3df", "#fdf0d2", "#f3e1f3", "#fbe0da", "#d9f2f0")
-_PLAIN = f'color="{_INK}"'
-_UNDIRECTED = f'dir=none, style=dashed, color="{_BLUE}"'
+_SHAPES = {
+    "->": "",
+    "--": ", dir=none, style=dashed",
+    "o->": ", dir=both, arrowtail=odot",
+    "o-o": ", dir=both, arrowtail=odot, arrowhead=odot",
+    "<->": ", dir=both, style=dashed",
+}
 _KEY = {_INK: "as in the known graph", _AMBER: "other direction", _RED: "extra", _GREY: "missing"}
 
 
@@ -151,11 +157,20 @@ def _width(confidence: float) -> str:
     return f"penwidth={1.4 if math.isnan(confidence) else 0.4 + 1.8 * confidence**2:.2f}"
 
 
+def _drawn(result: Record) -> Iterator[tuple[str, str, str, str]]:
+    """Each edge with its sign, and the attributes that come from its row of `edges`, if it has one."""
+    edges = result.edges
+    rows = {
+        frozenset(map(name_of, ends)): f"id=edge{row}, {_width(confidence)}"
+        for row, (*ends, confidence) in enumerate(zip(edges.source, edges.target, edges.confidence, strict=True))
+    }
+    return ((a, b, sign, rows.get(frozenset((a, b)), _width(math.nan))) for a, b, sign in named_edges(result))
+
+
 def _lines(result: Record) -> list[_Line]:
-    edges = enumerate(zip(named_edges(result), result.edges.confidence, strict=True))
     return [
-        _Line(source, target, f"id=edge{row}, {_width(confidence)}, {_PLAIN if directed else _UNDIRECTED}")
-        for row, ((source, target, directed), confidence) in edges
+        _Line(a, b, f'{own}{_SHAPES[sign]}, color="{_INK if sign == "->" else _BLUE}"')
+        for a, b, sign, own in _drawn(result)
     ]
 
 
@@ -163,11 +178,10 @@ def _compared(result: Record, truth: Any) -> list[_Line]:
     """Edges coloured by their agreement with a known graph. An undirected edge agrees with any direction."""
     known = {(result.column(a).name, result.column(b).name) for a, b in _arcs(truth)}
     lines = []
-    for (a, b, directed), confidence in zip(named_edges(result), result.edges.confidence, strict=True):
-        agrees = (a, b) in known or (not directed and (b, a) in known)
+    for a, b, sign, own in _drawn(result):
+        agrees = (a, b) in known or (not sign.endswith(">") and (b, a) in known)
         colour = _INK if agrees else _AMBER if (b, a) in known else _RED
-        shape = "" if directed else ", dir=none, style=dashed"
-        lines.append(_Line(a, b, f'{_width(confidence)}, color="{colour}"{shape}'))
+        lines.append(_Line(a, b, f'{own}, color="{colour}"{_SHAPES[sign]}'))
         known -= {(a, b), (b, a)}
     for a, b in sorted(known):
         if (b, a) not in known or a < b:

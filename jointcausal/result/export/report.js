@@ -26,7 +26,7 @@ const rounded = (value) => (typeof value === "number" ? String(Number(value.toPr
 const arrows = (text) => text.replaceAll(" -> ", "\u00a0→ ").replaceAll(" <- ", "\u00a0← ");
 const signed = (pull) => ({ inf: "+hard", "-inf": "-hard" })[pull] ?? (pull > 0 ? "+" : "") + rounded(pull);
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-const sign = (edge) => (!edge.adjacent ? "no edge" : edge.directed ? "→" : "—");
+const sign = (edge) => edge.mark ?? (!edge.adjacent ? "no edge" : edge.directed ? "→" : "—");
 const passes = (edge) => (edge.confidence ?? 1) >= Number(find("#threshold").value);
 const touches = (edge, column) => edge.source === column || edge.target === column;
 

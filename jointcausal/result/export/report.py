@@ -11,6 +11,7 @@ from jointcausal import __version__
 from jointcausal.result.explain import Explainer
 from jointcausal.result.export.picture import draw
 from jointcausal.result.export.stored import plain
+from jointcausal.result.export.text import named_edges
 from jointcausal.result.record import Record
 from jointcausal.table.columns import name_of
 
@@ -21,13 +22,14 @@ _EVIDENCE = 30  # tests and rules kept for each edge
 def page(result: Record) -> str:
     places = {column.name: place for place, column in enumerate(result.columns)}
     explainer = Explainer(result)
+    signs = {frozenset((a, b)): sign for a, b, sign in named_edges(result) if sign not in ("->", "--")}
     misses = result.near_misses.head(max(200, len(result.edges)))
     content = {
         "version": __version__,
         "method": result.method,
         "rows": result.rows,
         "columns": [[c.name, c.kind, c.levels, c.gaps, c.note] for c in result.columns],
-        "edges": _edges(explainer, result.edges, places) + _edges(explainer, misses, places),
+        "edges": [edge for frame in (result.edges, misses) for edge in _edges(explainer, frame, places, signs)],
         "settings": result.settings,
         "run": result.report,
     }
@@ -47,7 +49,9 @@ def _asset(name: str) -> str:
     return files("jointcausal.result.export").joinpath(name).read_text(encoding="utf-8")
 
 
-def _edges(explainer: Explainer, frame: pd.DataFrame, places: dict[str, int]) -> list[dict[str, Any]]:
+def _edges(
+    explainer: Explainer, frame: pd.DataFrame, places: dict[str, int], signs: dict[frozenset[str], str]
+) -> list[dict[str, Any]]:
     found = (explainer.explain(a, b) for a, b in zip(frame.source, frame.target, strict=True))
     return [
         {
@@ -55,6 +59,7 @@ def _edges(explainer: Explainer, frame: pd.DataFrame, places: dict[str, int]) ->
             "target": places[name_of(edge.target)],
             "adjacent": edge.adjacent,
             "directed": edge.directed,
+            "mark": signs.get(frozenset(map(name_of, (edge.source, edge.target)))),
             "confidence": edge.confidence,
             "gain": edge.gain,
             "reasons": edge.reasons,

@@ -13,7 +13,7 @@ import pandas as pd
 from jointcausal import __version__
 from jointcausal.arrays import Bools
 from jointcausal.errors import InputError
-from jointcausal.graph import Mark, Reason
+from jointcausal.graph import Mark, MarkedGraph, Reason
 from jointcausal.graph.pairs import distinct, is_in
 from jointcausal.knowledge import Constraints, tier_order
 from jointcausal.problem import Findings
@@ -30,7 +30,7 @@ _EVIDENCE = {  # the frames that a method may leave out, and what they hold besi
 
 
 def dumps(result: Record) -> str:
-    findings, graph = result.findings, result.findings.graph
+    findings = result.findings
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -41,7 +41,8 @@ def dumps(result: Record) -> str:
         "columns": [asdict(column) for column in result.columns],
         "edges": result.edges.to_dict("records"),  # for other programs; `read` takes "graph"
         "variables": [result.columns[place].name for place in result.places],  # what the numbers below mean
-        "graph": {"edges": graph.edges, "marks": _names(Mark, graph.marks), "reasons": _names(Reason, graph.reasons)},
+        "graph": _marked(findings.graph),
+        "pag": findings.pag and _marked(findings.pag),
         "dag": findings.dag,
         "knowledge": _knowledge(result.constraints),
         "pairs": findings.pairs,
@@ -92,6 +93,10 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     return str(value)
+
+
+def _marked(graph: MarkedGraph) -> dict[str, Any]:
+    return {"edges": graph.edges, "marks": _names(Mark, graph.marks), "reasons": _names(Reason, graph.reasons)}
 
 
 def _names(kind: type[IntEnum], ends: np.ndarray) -> list[list[str]]:
@@ -167,4 +172,5 @@ def _findings(document: dict[str, Any], size: int) -> Findings:
     report = valid.typed(document["report"], dict, "report")
     for key in "tests", "rows":
         valid.count(report.get(key, 0), f"the report's {key}")
-    return Findings(graph, dag, pairs, tests, pulls, values, report, effects)
+    pag = None if document.get("pag") is None else valid.pag(document["pag"], graph)
+    return Findings(graph, dag, pairs, tests, pulls, values, report, effects, pag=pag)

@@ -8,14 +8,16 @@ from typing import Any
 
 from jointcausal.result.export.names import CONTROL, quoted
 from jointcausal.result.export.objects import to_networkx
+from jointcausal.result.pag import pag_frame
 from jointcausal.result.record import Record
 from jointcausal.table.columns import name_of
 
 _FORMULA = re.compile(rf"(?:\s|{CONTROL})*[=+\-@＝＋－＠](?![\d.]+\Z)|[\t\r]")
+_TETRAD = {"->": "-->", "--": "---"}
 
 
 def edge_table(result: Record, separator: str = ",") -> str:
-    edges = result.edges
+    edges = result.edges if result.findings.pag is None else pag_frame(result)
     safe = edges.assign(source=edges.source.map(_as_cell), target=edges.target.map(_as_cell))
     # Left to itself, the writer does not quote a carriage return, at which readers start a new row.
     has_controls = any(re.search(CONTROL, str(label)) for label in result.labels)
@@ -26,8 +28,8 @@ def edge_table(result: Record, separator: str = ",") -> str:
 def tetrad(result: Record) -> str:
     names = [column.name for column in result.columns]
     edges = (
-        f"{number}. {source} {'-->' if directed else '---'} {target}"
-        for number, (source, target, directed) in enumerate(named_edges(result), 1)
+        f"{number}. {source} {_TETRAD.get(sign, sign)} {target}"
+        for number, (source, target, sign) in enumerate(named_edges(result), 1)
     )
     return "\n".join(["Graph Nodes:", ";".join(names), "", "Graph Edges:", *edges, ""])
 
@@ -35,10 +37,9 @@ def tetrad(result: Record) -> str:
 def dagitty(result: Record) -> str:
     nodes = (quoted(column.name) for column in result.columns)
     edges = (
-        f"{quoted(source)} {'->' if directed else '--'} {quoted(target)}"
-        for source, target, directed in named_edges(result)
+        f"{quoted(source)} {sign.replace('o', '@')} {quoted(target)}" for source, target, sign in named_edges(result)
     )
-    return "\n".join(["pdag {", *nodes, *edges, "}", ""])
+    return "\n".join(["pdag {" if result.findings.pag is None else "pag {", *nodes, *edges, "}", ""])
 
 
 def graphml(result: Record) -> bytes:
@@ -49,9 +50,13 @@ def graphml(result: Record) -> bytes:
     return file.getvalue()
 
 
-def named_edges(result: Record) -> Iterator[tuple[str, str, bool]]:
-    edges = result.edges
-    return zip(map(name_of, edges.source), map(name_of, edges.target), edges.directed, strict=True)
+def named_edges(result: Record) -> Iterator[tuple[str, str, str]]:
+    """With "->" or "--" or, if the result is a PAG, its mark."""
+    if result.findings.pag is None:
+        edges = result.edges.assign(mark=result.edges.directed.map({True: "->", False: "--"}))
+    else:
+        edges = pag_frame(result)
+    return zip(map(name_of, edges.source), map(name_of, edges.target), edges.mark, strict=True)
 
 
 def _as_cell(label: Hashable) -> Hashable:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from jointcausal.arrays import Ints
 from jointcausal.graph import Mark, MarkedGraph, Reason
+from jointcausal.graph.marked import SIGNS
 from jointcausal.graph.pairs import distinct_pairs, is_in, unordered
 from jointcausal.table.columns import SET_ASIDE, Column, name_of
 
@@ -75,14 +76,28 @@ def columns(items: Any, rows: int) -> tuple[Column, ...]:
     return found
 
 
-def graph(fields: Any, dag: Ints, size: int) -> MarkedGraph:
-    """A class that has `dag` as a member."""
+def _marked(fields: Any, size: int) -> MarkedGraph:
     edges = pairs(fields["edges"], size, "graph")
     marks, reasons = (
         np.array([kind[name] for name in _ends(fields[key], key)], np.int8).reshape(edges.shape)
         for kind, key in ((Mark, "marks"), (Reason, "reasons"))
     )
-    found = MarkedGraph(size, edges, marks, reasons)
+    return MarkedGraph(size, edges, marks, reasons)
+
+
+def pag(fields: Any, causes: MarkedGraph) -> MarkedGraph:
+    """One that has every edge of `causes`."""
+    found = _marked(fields, causes.size)
+    require(all(tuple(ends) in SIGNS for ends in found.marks.tolist()), "an edge of the PAG has impossible marks")
+    joined = distinct_pairs(found.edges)
+    require(len(joined) == len(found.edges) and is_in(unordered(causes.edges), joined).all(), "the PAG is another's")
+    return found
+
+
+def graph(fields: Any, dag: Ints, size: int) -> MarkedGraph:
+    """A class that has `dag` as a member."""
+    found = _marked(fields, size)
+    edges, marks, reasons = found.edges, found.marks, found.reasons
     is_open = reasons == Reason.UNDIRECTED
     require((marks == ~is_open * np.array([Mark.TAIL, Mark.ARROW])).all(), "an edge's marks and reasons disagree")
     require((is_open[:, 0] == is_open[:, 1]).all(), "an edge is directed at one end only")

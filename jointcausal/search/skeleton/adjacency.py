@@ -25,7 +25,7 @@ from jointcausal.search.skeleton.proposals import Lists, neighbours, share_a_nei
 DOUBT = 2  # MGM admits false edges outside triangles too, so those are tested up to this depth
 # A hub has more subsets than can be tried. A level gets this long by the test's own estimate, but each end
 # of a pair at least this many subsets, and a pair that has run out so many times is left standing.
-_LEVEL_SECONDS, _LEAST_CAP, _MOST_CUTS = 1.0, 500, 3
+_LEVEL_SECONDS, LEAST_CAP, _MOST_CUTS = 1.0, 500, 3
 _MOST_LOGGED = 200_000  # with more pairs than this, those that are marginally independent go unrecorded
 
 
@@ -85,7 +85,7 @@ def search_skeleton(
             break
         in_pools = np.flatnonzero(kept & pooled) if depth else chosen[:0]
         proposer = new_proposer(size, pairs[in_pools], log_p[in_pools], always, linked)
-        cap = max(_LEAST_CAP, _LEVEL_SECONDS / test.cost(depth) / (2 * len(chosen)))
+        cap = max(LEAST_CAP, _LEVEL_SECONDS / test.cost(depth) / (2 * len(chosen)))
         cap = max(1, min(cap, (limit - test.count) / (4 * len(chosen))))
         level = Level(test, proposer, pairs, chosen, depth, int(cap), max_depth)
         level.refuse_if_endless()
