@@ -13,7 +13,8 @@ from jointcausal import __version__
 from jointcausal.api import arguments
 from jointcausal.errors import InputError, suggestion
 from jointcausal.knowledge import constrain
-from jointcausal.methods.derived import run_folded, with_derived
+from jointcausal.knowledge.derived import with_derived
+from jointcausal.methods.folding import run_folded
 from jointcausal.problem import Findings, Problem, RuleText, UserTest
 from jointcausal.result.result import Result
 from jointcausal.table.columns import DISCRETE, ORDINAL, RESCALED, Column
@@ -70,7 +71,7 @@ def discover(
 ) -> Result:
     """Learn a causal graph from a table.
 
-    data           a DataFrame, a 2-D array, or the path of a CSV, TSV, Excel or Parquet file
+    data           a DataFrame, a 2-D array or the like, or the path of a file that `read_table` opens
     method         "joint", "pc-psl", "cn-psl", "pc-stable", "triangle", "cn", "fci" or "fges"
     types          {"stage": "ordinal"}, or one word for all columns; the rest are inferred
     missing        values that stand for gaps: [-9, "Refused"] in all columns, or {"glucose": [0]}

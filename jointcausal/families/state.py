@@ -12,8 +12,8 @@ from jointcausal.compiled.reference import call_at
 from jointcausal.compiled.vectors import aligned
 from jointcausal.families.design import PSEUDO_ROWS, Design
 from jointcausal.stats.counts import Codes, Strata, new_strata
+from jointcausal.table.limits import MOST_PARENTS
 
-MOST_PARENTS = 64
 MOST_TERMS = 400  # and parameters, in one regression
 BLOCK = 576  # rows that are handled at once, and stay in the nearest caches
 MOST_CELLS = 1 << 13

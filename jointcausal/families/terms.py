@@ -12,7 +12,7 @@ from jointcausal.stats.moments import factorise, solve_lower
 from jointcausal.tuning import CURVE_PRICE, PRODUCT_PRICE, REMOVAL_TRUST
 
 LEFT, RIGHT, ONE, OTHER, GROUP = range(5)  # of a term
-FIRST, END, CASES, CELLED, SPREAD_END = range(5)  # of the tally. The first term is the intercept
+FIRST, END, CASES, CELLED = range(4)  # of the tally. The first term is the intercept
 RESPONSE, WEIGHT, CELL_RESPONSE, CELL_WEIGHT = range(4)  # rows of `by_case`
 MOST_ROUNDS = 7  # of fitting and extending
 _MOST_PAIRED, _MOST_PRODUCTS = 12, 8  # parents among which products are tried; terms for one pair

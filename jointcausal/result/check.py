@@ -11,8 +11,7 @@ import networkx as nx
 import pandas as pd
 
 from jointcausal.errors import DataWarning, InputError, check_level, suggestion
-from jointcausal.graph import Mark
-from jointcausal.graph.unmeasured import covering_dag
+from jointcausal.graph.unmeasured import covering_dag, with_confounders
 from jointcausal.result.given import checked_dag, unmeasured_nodes
 from jointcausal.result.record import Record
 from jointcausal.result.violations import violations
@@ -104,11 +103,10 @@ def check_graph(
 
 
 def _drawn(result: Record) -> nx.DiGraph:
-    dag, pag, labels = result.to_dag(), result.findings.pag, result.labels
-    for ends in [] if pag is None else result.places[pag.edges[pag.marks[:, 0] == Mark.ARROW]].tolist():
-        dag.add_node(cause := object(), hidden=True)
-        dag.add_edges_from((cause, labels[end]) for end in ends)
-    return dag
+    findings, labels = result.findings, [result.columns[place].label for place in result.places]
+    dag = with_confounders(len(labels), findings.dag.tolist(), findings.pag)
+    nx.set_node_attributes(dag, dict.fromkeys(range(len(labels), len(dag)), True), "hidden")
+    return nx.relabel_nodes(dag, {at: labels[at] if at < len(labels) else object() for at in dag})
 
 
 def _by_position(dag: nx.DiGraph, table: Table, columns: Sequence[Column]) -> nx.DiGraph:

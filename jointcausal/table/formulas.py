@@ -11,7 +11,6 @@ from jointcausal.table.drafts import MOST_CODES, Draft
 from jointcausal.table.outliers import FEW_DISTINCT
 from jointcausal.table.redundancy import EXACT, unit_rows
 
-MOST_INPUTS = 64  # as many parents as a column can have
 _SPARE_ROWS = 10  # with fewer rows than this beyond the columns, any table has a relation
 _NEIGHBOURS, _MOST_SEARCHED = 16, 200
 _BAND_ROWS = 12

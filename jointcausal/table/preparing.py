@@ -14,8 +14,9 @@ from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, MERGED, ORDIN
 from jointcausal.table.decoding import decode
 from jointcausal.table.drafts import Draft
 from jointcausal.table.dummies import dummy_sets
-from jointcausal.table.formulas import MOST_INPUTS, relations
+from jointcausal.table.formulas import relations
 from jointcausal.table.interventions import intervention_masks, split_interventions
+from jointcausal.table.limits import MOST_PARENTS
 from jointcausal.table.missing import Missing, marks_by_column, numbers_among, without_marks
 from jointcausal.table.model import Table
 from jointcausal.table.redundancy import duplicates
@@ -139,7 +140,7 @@ def _find_derived(drafts: list[Draft]) -> list[str]:
         for member in members:
             member.category = min(member.name for member in members)
     for members, outcome in relations(drafts):
-        if outcome and len(members) <= MOST_INPUTS + 1:
+        if outcome and len(members) <= MOST_PARENTS + 1:
             outcome.inputs = tuple(member.name for member in members if member is not outcome)
             computed.append(f"{outcome.name!r} (from {listing(map(repr, outcome.inputs))})")
         elif any(member.measured for member in members):

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.families.state import MOST_PARENTS, Scorer, Scratch, new_scratch
+from jointcausal.families.state import Scorer, Scratch, new_scratch
+from jointcausal.table.limits import MOST_PARENTS
 
 SLOTS = MOST_PARENTS
 

@@ -1,4 +1,4 @@
-"""What follows, for any method, from columns that were derived from others or stand for one category."""
+"""Running any method with the 0/1 columns of each category folded into one variable."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -9,35 +9,14 @@ import pandas as pd
 
 from jointcausal.arrays import Floats, Ints
 from jointcausal.graph import MarkedGraph
-from jointcausal.graph.pairs import as_pairs, descendants, distinct, find, relatives
+from jointcausal.graph.pairs import as_pairs, find
 from jointcausal.knowledge import Constraints
 from jointcausal.problem import Findings, Problem
-from jointcausal.table import Column, Table
+from jointcausal.table import Column
 from jointcausal.table.columns import DISCRETE, categories, name_of
 from jointcausal.table.model import Variable
 
 _OTHER_WAY = {"forward": "backward", "backward": "forward"}
-
-
-def with_derived(constraints: Constraints, table: Table, columns: Sequence[Column]) -> Constraints:
-    """A computed column has just its inputs as causes, and no level causes another. Knowledge comes first."""
-    position, known = {name: at for at, name in enumerate(table.names)}, constraints.forbidden
-    computed, sets = [column for column in columns if column.inputs], categories(columns, table.names)
-    if not (computed or sets):
-        return constraints
-    forbidden, required = known.copy(), constraints.required
-    for column in computed:
-        own, inputs = position[column.name], np.array([position[name] for name in column.inputs])
-        below = descendants(relatives(table.size, required)[1], own)
-        if below.isdisjoint(inputs.tolist()) and not (known[inputs, own] & ~known[own, inputs]).any():
-            forbidden[np.setdiff1d(np.arange(table.size), inputs), own] = forbidden[own, inputs] = True
-            joined = inputs[~known[inputs, own]]
-            required = distinct(np.vstack([required, np.column_stack([joined, np.full(len(joined), own)])]))
-    for members in sets:
-        forbidden[np.ix_(members, members)] = True
-    np.fill_diagonal(forbidden, False)
-    forbidden[tuple(required.T)] = False
-    return replace(constraints, forbidden=forbidden, required=required)
 
 
 def run_folded(method: Callable[[Problem], Findings], problem: Problem, columns: Sequence[Column]) -> Findings:
