@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from jointcausal.arrays import Bools, Ints
 from jointcausal.graph import MarkedGraph
+from jointcausal.graph.pairs import NO_PAIRS
 from jointcausal.knowledge import Constraints
 from jointcausal.stats.view import View, view_of
 from jointcausal.table import Table
@@ -54,16 +56,17 @@ class Problem:
 class Findings:
     """A graph, and the evidence from which each present or absent edge is explained.
 
-    Every frame has integer columns `a` and `b`, with a < b except in `values` and `effects`, and besides them:
+    Every frame has integer columns `a` and `b`, with a < b in the first three, and besides them:
 
     pairs   each edge and each pair that was considered: `confidence` (that they are adjacent), `forward` and
             `backward` (that the class directs it a -> b, b -> a), `gain` (nats of penalised log-likelihood
             that the edge brings or would bring). What a method does not measure is NaN.
     tests   the deciding tests of each pair: `given` (tuple of positions), `p_value`, `rows`.
-    pulls   ground rules acting on a pair: `rule` (text), `atom` ("Adj", "forward" or "backward"), and `pull`
-            (positive for the atom, negative against it).
+    pulls   ground rules acting on a pair: `rule` (text), `atom` ("Adj", "forward", "backward" or "Confounded"), and
+            `pull` (positive for the atom, negative against it).
     values  by predicate, the inferred `value` of each listed atom (a, b); the rest are 0.
     effects for each arc a -> b of `dag`, the fields of an `Effect`.
+    hidden  for each effect b of the hidden cause a, its `strength`. These causes are numbered on from the variables.
     """
 
     graph: MarkedGraph
@@ -76,3 +79,8 @@ class Findings:
     effects: pd.DataFrame | None = None
     portraits: Sequence[tuple[str, str, str]] = ()  # each variable's kind, family and transform, if it chose them
     pag: MarkedGraph | None = None  # if the method allows for hidden causes; `graph` then has its possible causes
+    hidden: pd.DataFrame | None = None
+
+    @property
+    def hidden_arcs(self) -> Ints:
+        return NO_PAIRS if self.hidden is None else self.hidden[["a", "b"]].to_numpy(np.int64)

@@ -39,6 +39,17 @@ SLACK = 2.0  # a parent that seems to fall short by less than this is fitted
 REMOVAL_TRUST = 0.5  # a parent is taken to be worth at least this share of what Wald's test says
 ENOUGH_ROWS = 20_000  # to find all but the faintest edges, which is where a long table's search starts
 
+# Hidden causes.
+FACTOR_PRICE = 12.0  # for a hidden cause of many columns, beside what its effects cost
+LOADING_COST = -1.0  # the least that the prior asks for one of those, however many columns it has
+LEFT_OVER = 1.15  # times what chance allows, by which residuals must go together for a factor to be tried
+TANGLED = 0.55  # with this share of the first edges in triangles, factors are tried before the search goes on
+# Of two values, the first holds until ties are believed in, and the second after.
+TIE_PRICE = (0.5, 0.25)  # for noise that two columns share, beyond the cost of an edge
+TIE_SWEEPS = ((0.0, 0.0), (2.0, 1.0, 1.0, 0.0, 0.0))  # their temperatures
+TIE_REACH = 15.0  # as REACH
+TIE_DOUBT = 2.2  # times the log of the number of triangles: what the ties must gain together, for any to be kept
+
 # Directions from shape.
 SHAPE_NATS = (1.5, 3.0)  # the least lead that directs an edge, with no doubt of shape and with that of real pairs
 SHAPE_MISFIT = 0.013  # and nats a row more, at the latter

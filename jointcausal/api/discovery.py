@@ -34,7 +34,8 @@ _TESTS = ("alpha", "max_depth", "test")
 _RULES = ("rules", "extra_rules", "facts", "solver")
 METHODS = {
     "joint": Method(
-        "methods.joint:joint", (*_TESTS, *_RULES, "moral_graph", "interventions", "time_limit", "effort", "linear")
+        "methods.joint:joint",
+        (*_TESTS, *_RULES, "moral_graph", "interventions", "time_limit", "effort", "linear", "hidden"),
     ),
     "pc-psl": Method("methods.pc_psl:pc_psl", (*_TESTS, *_RULES)),
     "cn-psl": Method("methods.cn_psl:cn_psl", (*_TESTS, *_RULES, "moral_graph", "search")),
@@ -63,6 +64,7 @@ def discover(
     test: str | UserTest | None = None,
     moral_graph: "nx.Graph | None" = None,
     linear: bool = False,
+    hidden: bool = True,
     seed: int = 0,
     n_jobs: int = -1,
     time_limit: float | None = None,
@@ -86,6 +88,7 @@ def discover(
     test           the name of a test, or a function (x, y, given) -> p-value on column names
     moral_graph    a networkx Graph on the columns, in place of an estimated one
     linear         straight lines and Gaussian noise only, which is the fastest
+    hidden         whether "joint" looks for hidden causes
     seed           the same seed gives the same result, whatever `n_jobs` is
     n_jobs         threads; -1 for one a core
     time_limit     seconds after which "joint" returns the best graph so far
@@ -98,6 +101,7 @@ def discover(
     started = time.monotonic()
     arguments.check_numbers(alpha, max_depth, seed, time_limit)
     options["linear"] = arguments.switch(linear, "linear") or None
+    options["hidden"] = None if arguments.switch(hidden, "hidden") else False
     given = {
         "rules": rules,
         "extra_rules": extra_rules,

@@ -35,6 +35,7 @@ class CausalDiscovery(BaseEstimator):
         test: Any = None,
         moral_graph: Any = None,
         linear: bool = False,
+        hidden: bool = True,
         seed: int = 0,
         n_jobs: int = -1,
         time_limit: float | None = None,
@@ -52,6 +53,7 @@ class CausalDiscovery(BaseEstimator):
         self.test = test
         self.moral_graph = moral_graph
         self.linear = linear
+        self.hidden = hidden
         self.seed = seed
         self.n_jobs = n_jobs
         self.time_limit = time_limit

@@ -88,6 +88,9 @@ def discover(
     linear: Annotated[
         bool, _option("Method", "For joint: straight lines and Gaussian noise only.", None, "--linear")
     ] = False,
+    no_hidden: Annotated[
+        bool, _option("Method", "For joint: do not look for hidden causes.", None, "--no-hidden")
+    ] = False,
     effort: Annotated[float | None, _option("Method", "For joint: how long to search; 1.")] = None,
     search: Annotated[str | None, _option("Method", "For cn-psl: cn (the default) or triangle.")] = None,
     penalty: Annotated[float | None, _option("Method", "For fges: more gives fewer edges.")] = None,
@@ -155,6 +158,7 @@ def discover(
             "test": test,
             "solver": solver,
             "linear": linear,
+            "hidden": not no_hidden,
             "effort": effort,
             "search": search,
             "penalty": penalty,

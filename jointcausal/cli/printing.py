@@ -32,7 +32,9 @@ def summary(result: Result) -> str:
     lines = [*_types(result), "", *(table if len(edges) else ["No edges were found."]), ""]
     kinds = ", ".join(f"{count:,} {meaning}" for meaning, count in counts.items())
     lines.append(f"{len(edges):,} edges: {kinds}. Method {result.method}, {result.n_rows:,} rows used{tests}.")
-    joined = {*edges.source, *edges.target}
+    for name, effects in result.hidden.groupby("hidden", sort=False).column:
+        lines.append(f"A hidden cause, {name}, acts on {len(effects):,} columns: {listing(map(str, effects), _NAMED)}")
+    joined = {*edges.source, *edges.target, *result.hidden.column}
     alone = [column.name for column in result.columns if column.label not in joined and not column.reason]
     if alone and len(edges):
         lines.append(f"Without edges: {listing(alone, _NAMED)}")

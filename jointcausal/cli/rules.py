@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from jointcausal.errors import InputError, suggestion
-from jointcausal.reasoning.predicates import INFERRED, OBSERVED, Builtin, rule_file
+from jointcausal.reasoning.predicates import OBSERVED, Builtin, inferred_by, rule_file
 from jointcausal.shipped import shipped
 
 
@@ -30,7 +30,7 @@ def rules(
         print(files[name].read_text(encoding="utf-8"), end="")
     elif name in OBSERVED:
         print(f"# Method {name}. Pass an edited copy with --rules, or further rules with --extra-rules.\n#")
-        print(_listing("Inferred", INFERRED))
+        print(_listing("Inferred", inferred_by(name)))
         print(_listing("Observed, and 0 where not listed", OBSERVED[name]))
         print("# Any other predicate comes from your own facts. A constant is a column name in quotes.\n")
         print(shipped(rule_file(name)).read_text(encoding="utf-8"), end="")

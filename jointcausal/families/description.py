@@ -33,7 +33,7 @@ class Effect(NamedTuple):
 
 def describe(model: Model, child: int, parents: Ints, signs: Floats) -> tuple[Portrait, list[Effect]]:
     """`signs` are those by which the model's numbers differ from the user's."""
-    plain = model.offered(child) == [LINEAR] and not model.table.levels[child]
+    plain = model.is_straight(child)
     chosen = LINEAR if plain else model.choose(child, parents)
     family, kinds = FAMILIES[chosen], model.table.variables[child].kinds
     # A table or a logit says nothing of the order, and without parents all families of levels are one model.

@@ -1,7 +1,8 @@
 """A table's variables with the families that suit them, and which of those each is scored by just now."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from functools import cache
 from typing import Any
 
@@ -10,7 +11,7 @@ from numba import float64, int64
 from numpy.typing import ArrayLike
 
 from jointcausal import tuning
-from jointcausal.arrays import Bools
+from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.compiled.bits import pack
 from jointcausal.compiled.decorators import callback
 from jointcausal.compiled.reference import referring
@@ -102,6 +103,33 @@ class Model:
         for at, tabled in enumerate(self._tabled()):
             self.offer(at, [TABLE if tabled else LINEAR])
 
+    def by_lines(self, covariance: Floats, rows: float) -> "Model":
+        """One that scores by straight lines alone, from this covariance as it then stands.
+
+        Columns beyond its own are further variables, which have no rows.
+        """
+        model, old = copy(self), self.scorer
+        extra = len(covariance) - old.start[-1]
+        size, zeros = len(old.regime) + extra, np.zeros(len(old.regime) + extra, np.int64)
+        model.scorer = old._replace(
+            kernel=zeros.copy(),
+            offered=zeros.copy(),
+            exact=np.ones(size, np.bool_),
+            swaps=np.zeros(size, np.bool_),
+            entries=np.pad(old.entries, ((0, extra), (0, 0), (0, 0)), "edge"),
+            bases=np.zeros((size, len(FAMILIES))),
+            regime=zeros,
+            rows=np.array([rows]),
+            charge=np.array([tuning.CHARGE * math.log(max(rows, 2))]),
+            covariances=covariance[None],
+            start=np.append(old.start, old.start[-1] + 1 + np.arange(extra)),
+            worth=np.append(old.worth * rows / old.rows[0], np.full(extra, np.inf)),
+        )
+        model.scratch = new_scratch(model.scorer)
+        for at in range(size):
+            model.offer(at, [LINEAR])
+        return model
+
     def offered(self, child: int) -> list[int]:
         return [family for family in range(len(FAMILIES)) if self.scorer.offered[child] >> family & 1]
 
@@ -143,6 +171,14 @@ class Model:
 
         members = Parents(positions, [self.bases[at] for at in positions], self.scorer.design.start[positions])
         return FAMILIES[family].fit(self.children[child], members, run)
+
+    def fits(self, parents: Sequence[Ints]) -> Callable[[int], Fit]:
+        """Each child's best family with these parents, fitted when it is first asked for."""
+        return cache(lambda child: self.fit(child, self.choose(child, parents[child]), parents[child]))
+
+    def is_straight(self, child: int) -> bool:
+        """Whether it is a measurement that is scored by lines alone."""
+        return self.offered(child) == [LINEAR] and not self.table.levels[child]
 
     def run(
         self, kernel: Callable[..., float], child: int, family: int, parents: Any, others: Any, scratch: Scratch

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from jointcausal.arrays import Bools, Ints
 from jointcausal.compiled.decorators import lean
 from jointcausal.graph.marked import MarkedGraph, Reason
-from jointcausal.graph.pairs import as_pairs, distinct_pairs
+from jointcausal.graph.pairs import as_pairs, distinct_pairs, siblings
 
 _COLLIDER = int(Reason.COLLIDER)
 _MEEK_1, _MEEK_2, _MEEK_3, _MEEK_4 = range(Reason.MEEK_1, Reason.MEEK_4 + 1)
@@ -28,12 +28,7 @@ def equivalence_class(size: int, arcs: ArrayLike, fixed: ArrayLike | None = None
 def moral_edges(size: int, arcs: ArrayLike) -> Ints:
     """The skeleton of a DAG with every two parents of a node joined; sorted, smaller position first."""
     edges = as_pairs(arcs)
-    by_head = edges[np.argsort(edges[:, 1])]
-    pairs = [edges]
-    for parents in np.split(by_head[:, 0], np.searchsorted(by_head[:, 1], np.arange(1, size))):
-        if len(parents) > 1:
-            pairs.append(parents[np.column_stack(np.triu_indices(len(parents), 1))])
-    return distinct_pairs(*pairs)
+    return distinct_pairs(edges, siblings(edges[:, ::-1]))
 
 
 @lean

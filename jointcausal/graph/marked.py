@@ -73,6 +73,10 @@ class MarkedGraph:
         cells[heads, tails] = ~self.directed
         return cells
 
+    def part(self, kept: slice | Bools, size: int) -> "MarkedGraph":
+        """Some of the edges, on the first `size` nodes."""
+        return MarkedGraph(size, self.edges[kept], self.marks[kept], self.reasons[kept])
+
     def sketch(self) -> Sketch:
         """A copy as sets of parents, children and undirected neighbours, to walk or to edit."""
         sketch = Sketch(self.size, self.edges.tolist())

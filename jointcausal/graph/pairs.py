@@ -75,3 +75,10 @@ def descendants(children: Sequence[Iterable[int]], root: int) -> set[int]:
         found |= fresh
         waiting += fresh
     return found
+
+
+def siblings(arcs: Ints) -> Ints:
+    """The pairs that have a parent in common, smaller position first, sorted."""
+    parent, child = distinct(arcs).T
+    families = (own for own in np.split(child, np.flatnonzero(np.diff(parent)) + 1) if len(own) > 1)
+    return distinct_pairs(NO_PAIRS, *(own[np.column_stack(np.triu_indices(len(own), 1))] for own in families))

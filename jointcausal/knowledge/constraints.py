@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
@@ -30,10 +30,19 @@ class Constraints:
     required: Ints  # (m, 2) arcs
     tiers: Ints  # of each variable, from 0, or -1 for none
     untestable: Ints = field(default_factory=lambda: NO_PAIRS)  # pairs that are forbidden since they share no rows
+    unconfounded: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # variables that have no hidden cause
 
     @classmethod
     def none(cls, size: int) -> "Constraints":
         return cls(np.zeros((size, size), bool), np.empty((0, 2), np.int64), np.full(size, -1, np.int64))
+
+    def with_hidden(self, count: int) -> "Constraints":
+        """For so many more variables, which have no causes."""
+        if not count:
+            return self
+        forbidden = np.pad(self.forbidden, (0, count))
+        forbidden[:, -count:] = forbidden[-count:, self.unconfounded] = True
+        return replace(self, forbidden=forbidden, tiers=np.append(self.tiers, np.full(count, -1)))
 
 
 def constrain(given: Any, table: Table, columns: Sequence[Column]) -> Constraints:
@@ -57,8 +66,8 @@ def constrain(given: Any, table: Table, columns: Sequence[Column]) -> Constraint
     barred = tier_order(tiers, knowledge.no_edges_within)
     for tier in knowledge.only_next_tier:
         barred[np.ix_(tiers == tier, tiers > tier + 1)] = True
-    for label in knowledge.exogenous:
-        barred[:, places(label)] = True
+    exogenous = np.array([at for label in knowledge.exogenous for at in places(label)], np.int64)
+    barred[:, exogenous] = True
     for cause, effect in knowledge.forbidden:
         barred[np.ix_(places(cause), places(effect))] = True
     np.fill_diagonal(barred, False)
@@ -72,7 +81,7 @@ def constrain(given: Any, table: Table, columns: Sequence[Column]) -> Constraint
     arcs = np.array([(position[a], position[b]) for a, b in required], np.int64).reshape(-1, 2)
     apart = _never_together(table, barred, arcs)
     barred[tuple(with_reverses(apart).T)] = True
-    return Constraints(barred, arcs, tiers, apart)
+    return Constraints(barred, arcs, tiers, apart, exogenous)
 
 
 def _never_together(table: Table, barred: Bools, required: Ints) -> Ints:

@@ -17,16 +17,16 @@ def with_derived(constraints: Constraints, table: Table, columns: Sequence[Colum
     computed, sets = [column for column in columns if column.inputs], categories(columns, table.names)
     if not (computed or sets):
         return constraints
-    forbidden, required = known.copy(), constraints.required
+    forbidden, required, unconfounded = known.copy(), constraints.required, constraints.unconfounded
     for column in computed:
         own, inputs = position[column.name], np.array([position[name] for name in column.inputs])
         below = descendants(relatives(table.size, required)[1], own)
         if below.isdisjoint(inputs.tolist()) and not (known[inputs, own] & ~known[own, inputs]).any():
             forbidden[np.setdiff1d(np.arange(table.size), inputs), own] = forbidden[own, inputs] = True
-            joined = inputs[~known[inputs, own]]
+            joined, unconfounded = inputs[~known[inputs, own]], np.append(unconfounded, own)
             required = distinct(np.vstack([required, np.column_stack([joined, np.full(len(joined), own)])]))
     for members in sets:
         forbidden[np.ix_(members, members)] = True
     np.fill_diagonal(forbidden, False)
     forbidden[tuple(required.T)] = False
-    return replace(constraints, forbidden=forbidden, required=required)
+    return replace(constraints, forbidden=forbidden, required=required, unconfounded=unconfounded)

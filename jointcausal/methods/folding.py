@@ -39,7 +39,9 @@ def run_folded(method: Callable[[Problem], Findings], problem: Problem, columns:
         small.values[at], variables[at] = _levels(table.values[members])
     old = problem.constraints
     untestable = np.unique(np.sort(owner[old.untestable]), axis=0).reshape(-1, 2)
-    constraints = Constraints(old.forbidden[np.ix_(kept, kept)], owner[old.required], old.tiers[kept], untestable)
+    constraints = Constraints(
+        old.forbidden[np.ix_(kept, kept)], owner[old.required], old.tiers[kept], untestable, owner[old.unconfounded]
+    )
     folded = replace(
         problem,
         table=replace(small, variables=tuple(variables)),
@@ -100,6 +102,11 @@ def _unfolded(found: Findings, owner: Ints, kept: Ints) -> Findings:
         source = find(owner[edges], graph.edges)
         return MarkedGraph(len(owner), edges, graph.marks[source], graph.reasons[source])
 
+    def spread_hidden(frame: pd.DataFrame) -> pd.DataFrame:
+        frame = frame.assign(a=frame.a + len(owner) - len(kept), b=frame.b.map(members))
+        frame["strength"] = frame.strength.where(frame.b.map(len) == 1)
+        return frame.explode("b", ignore_index=True).astype({"b": np.int64})
+
     effects = found.effects
     if effects is not None:
         effects = spread(effects).assign(partner=lambda frame: np.append(kept, -1)[frame.partner.to_numpy(np.int64)])
@@ -116,4 +123,5 @@ def _unfolded(found: Findings, owner: Ints, kept: Ints) -> Findings:
         effects,
         [found.portraits[at] for at in owner] if found.portraits else (),
         found.pag and spread_graph(found.pag),
+        None if found.hidden is None else spread_hidden(found.hidden),
     )

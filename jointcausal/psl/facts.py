@@ -160,7 +160,7 @@ class Database:
             if isinstance(values := column.array, pd.Categorical):
                 codes, distinct = values.codes, values.categories
             else:
-                codes, distinct = pd.factorize(column.array)
+                codes, distinct = values.factorize()
             if len(codes) and codes.min() < 0:
                 raise InputError(f"{predicate.name}: row {codes.argmin() + 1} lacks an argument")
             columns.append(self._recode(distinct)[codes])

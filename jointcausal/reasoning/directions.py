@@ -9,20 +9,22 @@ from jointcausal.problem import Problem
 from jointcausal.reasoning.program import VIOLATED, CausalProgram
 from jointcausal.reasoning.rounding import held_by_rules
 from jointcausal.reasoning.steering import steering
+from jointcausal.search.ordering import OrderingSearch
 
 
 class Directions:
-    """Call it with a DAG for its class. Rules that tie pairs together are judged once, at the DAG `best`."""
+    """Call it with a DAG for its class. Rules that tie pairs together are judged once, at the search's best DAG."""
 
-    def __init__(self, causal: CausalProgram, best: Ints) -> None:
-        problem = causal.book.problem
-        self.size = problem.table.size
+    def __init__(self, causal: CausalProgram, search: OrderingSearch) -> None:
+        problem, seen = causal.book.problem, causal.book.problem.table.size
+        best, self._tied = search.dag, search.tied
+        self.size = max(search.size, search.tied.max(initial=0) + 1)
         self._reasons = np.zeros((self.size, self.size), np.int8)
         steer = steering(causal, best, causal.by_user)
         favoured = steer.rules.arcs[steer.rules.bonus > causal.layout.reverse(steer.rules.bonus) + VIOLATED]
         self._reasons[tuple(favoured.T)] = Reason.RULE
         self._mark_interventions(problem)
-        self._reasons[problem.constraints.forbidden.T] = Reason.KNOWLEDGE
+        self._reasons[:seen, :seen][problem.constraints.forbidden.T] = self._reasons[seen:] = Reason.KNOWLEDGE
         self._reasons[tuple(problem.constraints.required.T)] = Reason.KNOWLEDGE
         if steer.coupled.any():
             open_arcs = np.isin(self._reasons[tuple(best.T)], (0, Reason.RULE))
@@ -33,7 +35,10 @@ class Directions:
         self._reasons[tuple(arcs.T)] = reason
 
     def __call__(self, dag: Ints) -> MarkedGraph:
-        return equivalence_class(self.size, dag, self._reasons[dag[:, 0], dag[:, 1]])
+        arcs = np.vstack([dag, self._tied])
+        return equivalence_class(self.size, arcs, self._reasons[arcs[:, 0], arcs[:, 1]]).part(
+            slice(len(dag)), self.size
+        )
 
     def _mark_interventions(self, problem: Problem) -> None:
         """An edge is identified if in some row just one of its ends was set."""

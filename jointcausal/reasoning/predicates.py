@@ -17,6 +17,7 @@ INFERRED = {
     "Adj": Builtin("A, B", True, "A and B are joined by an edge"),
     "Causes": Builtin("A, B", False, "A is a direct cause of B"),
 }
+HIDDEN = {"Confounded": Builtin("A, B", True, "A and B have a hidden cause in common")}
 _GIVEN = {
     "Variable": Builtin("A", False, "A is a column"),
     "Candidate": Builtin("A, B", True, "the pair is considered; Adj and Causes are 0 for other pairs"),
@@ -41,6 +42,10 @@ OBSERVED = {
     "cn-psl": _GIVEN | _CALIBRATED | _RECHECKED,
     "pc-psl": _GIVEN | _RAW,
 }
+
+
+def inferred_by(method: str) -> dict[str, Builtin]:
+    return INFERRED | HIDDEN if method == "joint" else INFERRED
 
 
 def rule_file(method: str) -> str:

@@ -7,7 +7,7 @@ solution = solve(causal.program)
 adjacent, forward, backward = causal.layout.split(solution.values)
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -23,10 +23,10 @@ from jointcausal.graph.pairs import (
 )
 from jointcausal.psl import GroundProgram, Predicate, Rule, ground, wanted_atoms
 from jointcausal.reasoning.layout import Layout, Roles
-from jointcausal.reasoning.predicates import INFERRED
+from jointcausal.reasoning.predicates import HIDDEN, INFERRED
 from jointcausal.reasoning.rulebook import Rulebook
 
-_ROLES = np.array(["Adj", "forward", "backward"], object)
+_ROLES = np.array(["Adj", "forward", "backward", *HIDDEN], object)
 VIOLATED = 1e-6  # a smaller distance from satisfaction is rounding error
 _FAINT = 1e-4  # a pull below this is rounding error
 
@@ -98,14 +98,18 @@ class CausalProgram:
 
 
 def ground_rules(
-    book: Rulebook, pairs: Ints, evidence: Mapping[str, Atoms], rules: Sequence[Rule] | None = None
+    book: Rulebook,
+    pairs: Ints,
+    evidence: Mapping[str, Atoms],
+    rules: Sequence[Rule] | None = None,
+    inferred: Container[str] = INFERRED,
 ) -> CausalProgram:
     """Ground the book's rules, or only some `rules`, over distinct `pairs` with the smaller position first.
 
-    A built-in predicate that is missing from `evidence` is 0 everywhere.
+    A built-in predicate that is neither `inferred` nor in `evidence` is 0 everywhere.
     """
     rules = book.rules if rules is None else rules
-    return CausalProgram(book, Layout(pairs), ground(rules, _predicates(book, pairs, evidence, rules)))
+    return CausalProgram(book, Layout(pairs), ground(rules, _predicates(book, pairs, evidence, rules, inferred)))
 
 
 def candidates(book: Rulebook, pairs: Ints) -> Ints:
@@ -120,21 +124,25 @@ def candidates(book: Rulebook, pairs: Ints) -> Ints:
         particular = bool(rule.constants) or any(atom.predicate.upper() in own for atom in rule.atoms)
         asked.setdefault(particular, []).append(rule)
     for particular, rules in asked.items():
-        predicates = _predicates(book, pairs if particular else NO_PAIRS, {}, rules)
+        predicates = _predicates(book, pairs if particular else NO_PAIRS, {}, rules, INFERRED | HIDDEN)
         for atoms in wanted_atoms(rules, predicates).values():
             wanted = np.column_stack([position.get_indexer(atoms[column]) for column in atoms])
             found.append(wanted[(wanted >= 0).all(axis=1) & (wanted[:, 0] != wanted[:, 1])])
     pairs = distinct_pairs(*found)
     a, b = pairs.T
-    return pairs[~(constraints.forbidden[a, b] & constraints.forbidden[b, a])]
+    # Knowledge that bars an edge leaves a hidden cause possible.
+    return pairs[~(constraints.forbidden[a, b] & constraints.forbidden[b, a]) | book.uses("Confounded")]
 
 
-def _predicates(book: Rulebook, pairs: Ints, evidence: Mapping[str, Atoms], rules: Sequence[Rule]) -> list[Predicate]:
+def _predicates(
+    book: Rulebook, pairs: Ints, evidence: Mapping[str, Atoms], rules: Sequence[Rule], inferred: Container[str]
+) -> list[Predicate]:
     table, constraints = book.problem.table, book.problem.constraints
     columns, arcs = pd.CategoricalDtype(list(table.names)), with_reverses(pairs)
     listed = {
         "Adj": pairs,
         "Causes": arcs,
+        "Confounded": pairs if "Confounded" in inferred else NO_PAIRS,
         "Variable": np.arange(table.size)[:, None],
         "Candidate": pairs,
         "KnowledgeRequires": constraints.required,
@@ -146,7 +154,7 @@ def _predicates(book: Rulebook, pairs: Ints, evidence: Mapping[str, Atoms], rule
         if name in INFERRED or name.upper() in used:
             arguments = listed.get(name, np.zeros((0, builtin.arity), np.int64))
             frame = _frame(evidence.get(name, Atoms(arguments, np.ones(len(arguments)))), columns)
-            observed, targets = (None, frame) if name in INFERRED else (frame, None)
+            observed, targets = (None, frame) if name in inferred else (frame, None)
             predicates.append(Predicate(name, builtin.arity, observed, targets, builtin.symmetric, True))
     return predicates + [predicate for predicate in book.facts if predicate.name.upper() in used]
 

@@ -1,16 +1,16 @@
 """The rules' side of the default method: ground them on the search's candidates, and bring them to bear on it."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from itertools import compress
-
 import numpy as np
 
+from jointcausal.arrays import Ints
 from jointcausal.errors import InputError
+from jointcausal.graph.pairs import siblings
 from jointcausal.psl import solve
+from jointcausal.reasoning.confounding import Confounding
 from jointcausal.reasoning.consensus import reach_consensus
+from jointcausal.reasoning.predicates import HIDDEN, INFERRED
 from jointcausal.reasoning.program import VIOLATED, Atoms, CausalProgram, candidates, ground_rules
-from jointcausal.reasoning.rulebook import Rulebook
+from jointcausal.reasoning.rulebook import Rulebook, mentions
 from jointcausal.reasoning.screening import Screening
 from jointcausal.reasoning.steering import Steering, steering
 from jointcausal.search.ordering import OrderingSearch
@@ -23,16 +23,18 @@ _REPAIRS = 2
 
 class Reasoner:
     def __init__(self, book: Rulebook, screening: Screening, solver: str) -> None:
-        self._book, self._screening, self._solver = book, screening, solver
+        self._whole, self._screening, self._solver = book, screening, solver
+        # To the search for DAGs, the hidden causes are given.
+        book = self._book = book.only(mentions(rule, INFERRED) or not mentions(rule, HIDDEN) for rule in book.rules)
         self.binding = np.array(book.by_user) | [rule.hard or rule.weight >= _FAINT for rule in book.rules]
+        self.speaks_of_hidden = self._whole.uses("Confounded")
         self.rounds = 0  # of consensus
 
     def guide(self, search: OrderingSearch) -> None:
         """Steer by the user's rules, if there are any, and make candidates of the pairs that they favour."""
         book = self._book
         if any(book.by_user):
-            rules, by_user = tuple(compress(book.rules, self.binding)), tuple(compress(book.by_user, self.binding))
-            book = replace(book, rules=rules, by_user=by_user)
+            book = book.only(self.binding)
             self._steer(book, search)
             search.widen(around=False)
             self.rounds += reach_consensus(search, *self._steer(book, search), self._solver)
@@ -54,15 +56,29 @@ class Reasoner:
                 from jointcausal.reasoning.repair import repair  # scipy is slow to import
 
                 solve(hard, warn=False, tolerance=1e-3)  # refuses rules that contradict each other
-                search.adopt(repair(causal, hard, search.dag, state))
+                search.adopt(repair(causal, hard, search.seen_dag, state))
                 search.improve(2)
         raise InputError(f"No graph was found that meets the hard rule {hard.describe(broken[:1])[0]}")
 
+    def confounding(self, pairs: Ints, dag: Ints, hidden: Ints) -> Confounding | None:
+        """Over these pairs, and those that the user's rules ask for, if there are such rules."""
+        book = self._whole
+        if not any(book.by_user):
+            return None
+        pairs = candidates(book, pairs)
+        return Confounding(book, pairs, self._facts(book, pairs, dag), hidden)
+
+    def _facts(self, book: Rulebook, pairs: Ints, dag: Ints) -> dict[str, Atoms]:
+        if not any(map(book.uses, ("Independent", "Separated", "InSepSet"))):
+            return {}
+        return self._screening.facts(pairs, dag, book.uses("Separated") or book.uses("InSepSet"))
+
     def _steer(self, book: Rulebook, search: OrderingSearch) -> tuple[CausalProgram, Steering]:
         pairs = candidates(book, search.pairs)
-        facts: Mapping[str, Atoms] = {}
-        if any(map(book.uses, ("Independent", "Separated", "InSepSet"))):
-            facts = self._screening.facts(pairs, search.dag, book.uses("Separated") or book.uses("InSepSet"))
+        facts = self._facts(book, pairs, search.seen_dag)
+        if book.uses("Confounded"):
+            shared = siblings(search.hidden_arcs)
+            facts["Confounded"] = Atoms(shared, np.ones(len(shared)))
         causal = ground_rules(book, pairs, facts)
         steer = steering(causal, search.dag)
         search.steer(steer.rules)

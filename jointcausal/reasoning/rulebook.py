@@ -1,8 +1,9 @@
 """A run's rules and facts, checked against each other and against the table before any heavy work."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import compress
 
 import pandas as pd
 
@@ -11,7 +12,7 @@ from jointcausal.problem import Problem
 from jointcausal.psl import Predicate, Rule, parse
 from jointcausal.psl.facts import Database
 from jointcausal.psl.syntax import Atom, Comparison, Variable, leaves
-from jointcausal.reasoning.predicates import INFERRED, OBSERVED, Builtin, rule_file
+from jointcausal.reasoning.predicates import HIDDEN, INFERRED, OBSERVED, Builtin, inferred_by, rule_file
 from jointcausal.shipped import shipped
 from jointcausal.table import clean_facts
 
@@ -33,7 +34,16 @@ class Rulebook:
     facts: tuple[Predicate, ...]
 
     def uses(self, predicate: str) -> bool:
-        return any(atom.predicate.upper() == predicate.upper() for rule in self.rules for atom in rule.atoms)
+        return any(mentions(rule, [predicate]) for rule in self.rules)
+
+    def only(self, kept: Iterable[object]) -> "Rulebook":
+        """With the rules for which `kept` is true."""
+        flags = list(kept)
+        return replace(self, rules=tuple(compress(self.rules, flags)), by_user=tuple(compress(self.by_user, flags)))
+
+
+def mentions(rule: Rule, predicates: Iterable[str]) -> bool:
+    return not {atom.predicate.upper() for atom in rule.atoms}.isdisjoint(map(str.upper, predicates))
 
 
 def read_rules(problem: Problem, method: str) -> Rulebook:
@@ -47,7 +57,7 @@ def read_rules(problem: Problem, method: str) -> Rulebook:
         rules += _parsed(problem.extra_rules.text, problem.extra_rules.source)
     rules += knowledge
 
-    builtins = INFERRED | OBSERVED[method]
+    builtins = inferred_by(method) | OBSERVED[method]
     arities = _arities(problem, rules, builtins)
     _check_atoms(rules, builtins, arities)
     names = (*problem.table.names, *problem.set_aside)
@@ -89,7 +99,7 @@ def _arities(problem: Problem, rules: Sequence[Rule], builtins: Mapping[str, Bui
 def _check_atoms(rules: Sequence[Rule], builtins: Mapping[str, Builtin], arities: Mapping[str, int]) -> None:
     declared = [Predicate(name, arity) for name, arity in arities.items()]
     for name, builtin in builtins.items():
-        targets = pd.DataFrame(columns=range(builtin.arity)) if name in INFERRED else None
+        targets = pd.DataFrame(columns=range(builtin.arity)) if name in INFERRED | HIDDEN else None
         declared.append(Predicate(name, builtin.arity, targets=targets))
     names = {predicate.name.upper(): predicate.name for predicate in declared}
     for atom in (atom for rule in rules for atom in rule.atoms):

@@ -22,7 +22,6 @@ _DEPTH = 3
 _TESTS_A_PAIR = 20
 _SURVEY_CAP = 8
 _MOST_NEIGHBOURS = 30  # the triples round a larger hub are too many to test
-_FEWEST_ROWS = 20
 _GRACE = 0.25  # seconds that a round of tests may take after the deadline; for most tables that is all of them
 
 
@@ -32,7 +31,7 @@ class Screening:
     def __init__(self, problem: Problem, seen: Sample[View], scorer: Scorer) -> None:
         self.size = seen.table.size
         moral = _moral_graph(problem, scorer)
-        self._test = independence_test(_observational(seen), problem.test, problem.threads)
+        self._test = independence_test(seen.observational(), problem.test, problem.threads)
         self._deadline = problem.deadline
         self._start_round()
         depth = _DEPTH if problem.max_depth is None else problem.max_depth
@@ -82,12 +81,3 @@ def _moral_graph(problem: Problem, scorer: Scorer) -> Ints:
     if problem.moral_graph is not None:
         return problem.moral_graph
     return screen(Moments(scorer.covariances[0], scorer.start, scorer.rows[0]), deadline=problem.deadline)
-
-
-def _observational(part: Sample[View]) -> View:
-    """The rows in which nothing was set, if there are enough."""
-    table = part.table
-    untouched = ~np.any([np.zeros(table.rows, np.bool_), *part.interventions.values()], axis=0)
-    if _FEWEST_ROWS <= untouched.sum() < table.rows:
-        return table.take(np.flatnonzero(untouched))
-    return table

@@ -46,6 +46,7 @@ def _chances(search: OrderingSearch, free: Bools) -> Floats:
     dag, chances = search.dag, np.full(len(free), np.nan)
     shape = _Shape(search)
     telling = np.array([shape.can_tell(*arc) for arc in dag.tolist()], np.bool_)
+    telling &= (dag[:, 0] < search.seen) & ~np.isin(dag, search.tied[:, 1]).any(axis=1)
     if not (search.model.bends and (telling & free).any()):
         return chances
     judged = np.flatnonzero(telling & free)

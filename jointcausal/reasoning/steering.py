@@ -47,12 +47,12 @@ def steering(causal: CausalProgram, dag: Ints, kept: Bools | None = None) -> Ste
     return Steering(Rules(arcs, bonus, appeal, potentials), coupled)
 
 
-def pulls_at(causal: CausalProgram, dag: Ints) -> Floats:
-    """For each term, the nats that its potential gives for the atom being 1 and not 0, all else as in `dag`.
+def pulls_at(causal: CausalProgram, state: Floats) -> Floats:
+    """For each term, the nats that its potential gives for the atom being 1 and not 0, all else as in `state`.
 
     For a hard rule that is infinite. Those that hold in every DAG give nothing.
     """
-    program, state = causal.program, causal.assignment(dag)
+    program = causal.program
     owner, own = program.owner, program.coefficient * state[program.variable]
     without = (program.constant + np.bincount(owner, own, len(program)))[owner] - own
     pull = causal.loss(owner, without) - causal.loss(owner, without + program.coefficient)

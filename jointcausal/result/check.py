@@ -11,8 +11,9 @@ import networkx as nx
 import pandas as pd
 
 from jointcausal.errors import DataWarning, InputError, check_level, suggestion
-from jointcausal.graph.unmeasured import covering_dag, with_confounders
+from jointcausal.graph.unmeasured import covering_dag
 from jointcausal.result.given import checked_dag, unmeasured_nodes
+from jointcausal.result.pag import whole_dag
 from jointcausal.result.record import Record
 from jointcausal.result.violations import violations
 from jointcausal.table import Column, Table
@@ -103,8 +104,7 @@ def check_graph(
 
 
 def _drawn(result: Record) -> nx.DiGraph:
-    findings, labels = result.findings, [result.columns[place].label for place in result.places]
-    dag = with_confounders(len(labels), findings.dag.tolist(), findings.pag)
+    dag, labels = whole_dag(result), [result.columns[place].label for place in result.places]
     nx.set_node_attributes(dag, dict.fromkeys(range(len(labels), len(dag)), True), "hidden")
     return nx.relabel_nodes(dag, {at: labels[at] if at < len(labels) else object() for at in dag})
 

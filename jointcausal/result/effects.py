@@ -9,9 +9,9 @@ import networkx as nx
 from jointcausal.errors import InputError
 from jointcausal.graph import MarkedGraph
 from jointcausal.graph.adjustment import BackDoors, undecided_neighbours, unsure_neighbours
-from jointcausal.graph.unmeasured import pag_of, with_confounders
+from jointcausal.graph.unmeasured import pag_of
 from jointcausal.result.given import checked_dag, known_node, unmeasured_nodes
-from jointcausal.result.pag import pag_graph
+from jointcausal.result.pag import pag_graph, whole_dag
 from jointcausal.result.record import Record
 
 
@@ -92,9 +92,10 @@ class Adjustment:
     def _caveat(self) -> str:
         if not self._source.doubt:
             return ""
+        other = "further " * (len(self._source.dag) > len(self._source.labels))
         if self.holds_in_pag:
             return "\nIf the independences that were found are true, that holds whatever hidden causes there are."
-        return "\nThat assumes no hidden cause, which the data cannot rule out here."
+        return f"\nThat assumes no {other}hidden cause, which the data cannot rule out here."
 
     def _edges_to(self, nodes: list[int]) -> list[tuple[Hashable, Hashable]]:
         return [(self.treatment, self._source.labels[node]) for node in nodes]
@@ -119,7 +120,7 @@ def _of_result(result: Record) -> _Source:
         undecided, doubt = partial(undecided_neighbours, findings.graph), "the direction of"
     else:
         undecided, doubt = partial(unsure_neighbours, findings.pag), "the direction, and any hidden cause, of"
-    dag = with_confounders(len(labels), findings.dag.tolist(), findings.pag)
+    dag = whole_dag(result)
     return _Source(dag, labels, result.places.tolist(), result.position, undecided, partial(pag_graph, result), doubt)
 
 

@@ -114,6 +114,10 @@ class Explainer:
         self.sketch = graph.sketch()
         self.reasons = dict(zip(map(tuple, graph.edges.tolist()), graph.reasons[:, 1].tolist(), strict=True))
         self.pag = None if findings.pag is None else Marks.of(findings.pag)
+        self.hidden: dict[int, set[int]] = {at: set() for at in range(graph.size)}
+        for cause, effect in findings.hidden_arcs.tolist():
+            self.hidden[effect].add(cause)
+        self.hidden_names = dict(enumerate(result.hidden_names, graph.size))
         self.required = set(map(tuple, result.constraints.required.tolist()))
         self.untestable = set(map(tuple, result.constraints.untestable.tolist()))
         self.measures = _ByPair(findings.pairs, ["confidence", "forward", "backward", "gain", "frequency"])
@@ -149,12 +153,16 @@ class Explainer:
         )
         low, high = sorted((a, b))
         on = {"Adj": "the edge", "forward": self._path(low, high), "backward": self._path(high, low)}
+        on["Confounded"] = "a hidden cause"
         pulls = [Pull(rule, on[atom], pull) for rule, atom, pull in self.pulls[a, b]]
         pulls.sort(key=lambda pull: -abs(pull.pull))
         adjacent = b in self.sketch.adjacent[a]
         tied = self.pag is not None and b in self.pag.at[a]
-        reasons = [self._presence(a, b, gain, tests, adjacent or tied), self._direction(a, b) if adjacent else ""]
-        reasons.append(self._ancestry(a, b))
+        reasons = [
+            self._presence(a, b, gain, tests, adjacent or tied, bool(self._shared(a, b))),
+            self._direction(a, b) if adjacent else "",
+        ]
+        reasons += [self._shared(a, b), self._ancestry(a, b)]
         reasons += [self._shape(*ends) for ends in ((a, b), (b, a)) if ends in self.effects]
         reasons.append(self._confidence(a, b, confidence, forward, backward))
         if not math.isnan(frequency):
@@ -176,7 +184,9 @@ class Explainer:
     def _path(self, *nodes: int) -> str:
         return " -> ".join(self.columns[node].name for node in nodes)
 
-    def _presence(self, a: int, b: int, gain: float, tests: list[IndependenceTest], adjacent: bool) -> str:
+    def _presence(
+        self, a: int, b: int, gain: float, tests: list[IndependenceTest], adjacent: bool, shared: bool
+    ) -> str:
         forbidden = self.result.constraints.forbidden
         if (min(a, b), max(a, b)) in self.untestable:
             return "The pair is untestable: next to no row has both. So there may or may not be an edge."
@@ -194,6 +204,8 @@ class Explainer:
         bent = effect and (effect.form in _FORMS or effect.partner >= 0 or effect.spread)
         if tests and bent and self.result.findings.report.get("test") != "nonlinear":
             said.append("The tests look for straight lines, and say little about this edge.")
+        elif tests and shared:
+            said.append("The tests cannot hold a hidden cause fixed, and say little about this pair.")
         elif tests:
             said.append(self._verdict(tests[0], adjacent))
         if said:
@@ -221,6 +233,10 @@ class Explainer:
         if reason == Reason.COLLIDER and (others := sketch.parents[b] - sketch.adjacent[a] - {a}):
             other = self.columns[min(others)].name
             because = f"it is part of the collider {self._path(a, b)} <- {other}, whose ends are not adjacent"
+        elif reason in (Reason.COLLIDER, Reason.MEEK_1) and (causes := self.hidden[a] ^ self.hidden[b]):
+            on, off = (a, b) if min(causes) in self.hidden[a] else (b, a)
+            cause = self.hidden_names[min(causes)]
+            because = f"the reverse would need {cause} to act on {self._path(off)} as well as on {self._path(on)}"
         elif reason == Reason.MEEK_1 and (others := sketch.parents[a] - sketch.adjacent[b]):
             collider = f"{self._path(min(others), a)} <- {self.columns[b].name}"
             because = f"the reverse would make the collider {collider}, which the data do not show"
@@ -233,6 +249,16 @@ class Explainer:
         elif reason == Reason.KNOWLEDGE and self.result.constraints.forbidden[b, a]:
             because = f"the knowledge says that {self._path(b, a)} is forbidden"
         return f"It is directed because {because}."
+
+    def _shared(self, a: int, b: int) -> str:
+        said = []
+        for cause in sorted(self.hidden[a] & self.hidden[b]):
+            others = [
+                self.columns[at].name for at, causes in self.hidden.items() if cause in causes and at not in (a, b)
+            ]
+            also = f", which also acts on {listing(others, 4)}" if others else ""
+            said.append(f"They are tied by a hidden cause, {self.hidden_names[cause]}{also}.")
+        return " ".join(said)
 
     def _ancestry(self, a: int, b: int) -> str:
         if self.pag is None or b not in self.pag.at[a]:

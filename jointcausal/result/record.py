@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 from jointcausal.arrays import Bools, Ints
 from jointcausal.errors import InputError, suggestion
 from jointcausal.graph import Reason
-from jointcausal.graph.pairs import find, is_in, unordered
+from jointcausal.graph.pairs import find, is_in, siblings, unordered, with_reverses
 from jointcausal.knowledge import Constraints
 from jointcausal.problem import Findings
 from jointcausal.table import Column, Table
@@ -104,6 +105,30 @@ class Record:
         return frame.reset_index(drop=True)
 
     @cached_property
+    def hidden(self) -> pd.DataFrame:
+        """The hidden causes that were found: a row for each column that one acts on.
+
+        hidden    its name, which is no column's
+        column    the effect
+        strength  as in `edges`. The cause's own sign is arbitrary, and of two columns only the product is known
+        """
+        frame, (causes, effects) = self.findings.hidden, self.findings.hidden_arcs.T
+        order = np.lexsort((self.places[effects], causes))
+        return pd.DataFrame(
+            {
+                "hidden": pd.Index(self.hidden_names, str)[causes[order] - len(self.places)],
+                "column": self._index[self.places[effects[order]]],
+                "strength": np.zeros(0) if frame is None else frame.strength.to_numpy(float)[order],
+            }
+        )
+
+    @cached_property
+    def hidden_names(self) -> list[str]:
+        """Of the findings' hidden causes, in their order."""
+        names = (name for number in count(1) if (name := f"hidden{number}") not in self._by_name)
+        return list(islice(names, len(np.unique(self.findings.hidden_arcs[:, 0]))))
+
+    @cached_property
     def near_misses(self) -> pd.DataFrame:
         """Absent edges with a confidence of at least 0.05, likeliest first, measured as in `edges`."""
         pairs = self.findings.pairs
@@ -128,13 +153,19 @@ class Record:
         values[self.places[atoms.a.to_numpy(int)], self.places[atoms.b.to_numpy(int)]] = atoms.value
         return pd.DataFrame(values, self._index, self._index, copy=False)
 
-    def to_dag(self) -> "nx.DiGraph":
-        """One DAG of the class. The data do not decide the direction that it gives an undirected edge."""
+    def to_dag(self, hidden: bool = False) -> "nx.DiGraph":
+        """One DAG of the class. The data do not decide the direction that it gives an undirected edge.
+
+        With `hidden`, it also has the hidden causes, as nodes with `hidden=True`.
+        """
         import networkx as nx
 
         labels, dag = self.labels, nx.DiGraph()
         dag.add_nodes_from(labels)
         dag.add_edges_from((labels[a], labels[b]) for a, b in self.places[self.findings.dag].tolist())
+        if hidden:
+            dag.add_nodes_from(self.hidden_names, hidden=True, observed="no")
+            dag.add_edges_from(zip(self.hidden.hidden, self.hidden.column, strict=True))
         return dag
 
     @cached_property
@@ -180,7 +211,10 @@ class Record:
         return frame.take(np.lexsort((rank[targets], rank[sources])))
 
     def _atoms(self, predicate: str) -> pd.DataFrame:
-        values = self.findings.values
+        values = dict(self.findings.values)
+        if self.findings.hidden is not None and predicate.casefold() == "confounded":
+            a, b = with_reverses(siblings(self.findings.hidden_arcs)).T
+            values["Confounded"] = pd.DataFrame({"a": a, "b": b, "value": 1.0})
         if not values:
             raise InputError(f"The method {self.method!r} infers no predicates. matrix() gives its graph.")
         for name, atoms in values.items():

@@ -27,10 +27,11 @@ class Result(Record):
     """A causal graph over every column of a table, and the evidence for it."""
 
     def __repr__(self) -> str:
-        graph = self.findings.graph
+        graph, hidden = self.findings.graph, len(self.hidden_names)
+        causes = f" and {hidden} hidden cause{'s' * (hidden > 1)}" if hidden else ""
         return (
             f"<Result of {self.method}: {len(graph.edges)} edges ({graph.directed.sum()} directed) "
-            f"among {len(self.columns)} columns, from {self.rows} rows>"
+            f"among {len(self.columns)} columns{causes}, from {self.rows} rows>"
         )
 
     def to_networkx(self) -> "nx.DiGraph":

@@ -15,7 +15,7 @@ from jointcausal.search.completion import complete
 from jointcausal.search.ordering.interplay import suspects
 from jointcausal.stats.canonical import canonical
 from jointcausal.stats.view import view_of
-from jointcausal.table.limits import MIN_ROWS
+from jointcausal.table.limits import MIN_ROWS, MOST_PARENTS
 from jointcausal.table.model import Sample, Table
 
 _SUSPECTS = 6  # for each child: the others that its family's screen likes best are tested in full
@@ -31,12 +31,14 @@ class Violation(NamedTuple):
 def violations(table: Table, dag: nx.DiGraph, masks: Mapping[int, Bools], alpha: float) -> tuple[int, list[Violation]]:
     """The number of tests, and the worst of each pair that fails. Gaps are filled as the DAG would have them."""
     table, masks = canonical(Sample(table, masks)).sample
-    arcs = as_pairs(list(dag.edges))
+    # A hidden cause of many columns leaves them more to hold fixed than a family can take.
+    crowded = {child for child, count in dag.in_degree if count > MOST_PARENTS}
+    arcs = as_pairs([arc for arc in dag.edges if arc[1] not in crowded])
     model, parents = Model(complete(view_of(table), masks, dag=arcs).view, masks), relatives(table.size, arcs)[0]
     teams, in_graph = suspects(model, parents), np.isin(np.arange(table.size), list(dag))
     found: list[Violation] = []
     tests = 0
-    for child in sorted(dag):
+    for child in sorted(set(dag) - crowded):
         free = in_graph.copy()
         free[[child, *parents[child], *nx.descendants(dag, child)]] = False
         if free.any() and model.scorer.rows[model.scorer.regime[child]] >= MIN_ROWS:

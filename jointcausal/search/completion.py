@@ -6,16 +6,14 @@ draws are as noisy as real values, so columns that the network leaves apart show
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from jointcausal import tuning
 from jointcausal.arrays import Bools, Ints
-from jointcausal.families.family import Fit
 from jointcausal.families.model import Model
 from jointcausal.graph.pairs import NO_PAIRS, relatives
 from jointcausal.knowledge import Constraints
@@ -97,7 +95,7 @@ def complete(
             search.improve(min(math.ceil(slowness), 4) if tabled else 1)
             arcs = search.dag
         parents, children = relatives(view.size, arcs)
-        fits = _fits(model, parents)
+        fits = model.fits(parents)
         for _ in range(_SWEEPS):
             gaps.sweep(parents, children, fits)
             if time.monotonic() > deadline:
@@ -125,7 +123,3 @@ def are_selective(view: View) -> bool:
     gaps -= gaps.mean(axis=1, keepdims=True)
     squares = (gaps @ columns.T) ** 2 / (gaps**2 @ (columns**2).T + 1)
     return bool(squares.max() / 2 > math.log(squares.size) + 5)
-
-
-def _fits(model: Model, parents: list[Ints]) -> Callable[[int], Fit]:
-    return cache(lambda child: model.fit(child, model.choose(child, parents[child]), parents[child]))

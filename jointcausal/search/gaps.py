@@ -1,17 +1,44 @@
 """Drawing the values in a table's gaps from fitted families, given the rest of each row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from jointcausal.arrays import Floats, Ints
+from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.families.family import Fit
 from jointcausal.table.model import Sample
 
 _OVERSHOOT = 0.8  # Adler's over-relaxation, which lets tightly tied gaps move together
 _CELLS = 1 << 17  # values whose density is found at once
 Density = Callable[[Floats], Floats]  # of [option, row]
+
+
+class Likelihood(NamedTuple):
+    """The fitted families of a DAG, at a table's `values` as they then stand."""
+
+    values: Floats
+    interventions: Mapping[int, Bools]
+    parents: Sequence[Ints]
+    fits: Callable[[int], Fit]
+
+    def of(self, at: int, rows: Ints, families: list[int]) -> Density:
+        """Of some families, as a function of one variable. A value that was set is no draw from its family."""
+        members = [np.append(self.parents[child], child) for child in families]
+        blocks = [self.values[family[:, None], rows] for family in members]
+
+        def density(options: Floats) -> Floats:
+            total = np.zeros(options.shape)
+            for child, family, block in zip(families, members, blocks, strict=True):
+                block = np.tile(block, len(options))
+                block[family == at] = options.ravel()
+                logs = self.fits(child).log_density(block[-1], block[:-1]).reshape(options.shape)
+                is_set = self.interventions.get(child)
+                total += logs if is_set is None or child == at else np.where(is_set[rows], 0, logs)
+            return total
+
+        return density
 
 
 class Gaps:
@@ -30,11 +57,11 @@ class Gaps:
 
     def sweep(self, parents: Sequence[Ints], children: Sequence[Ints], fits: Callable[[int], Fit]) -> None:
         """Draw each variable's gaps anew, given all else."""
+        likelihood = Likelihood(self.values, self.sample.interventions, parents, fits)
         for at, gaps in self.rows.items():
             levels = int(self.sample.table.levels[at])
             for rows in np.array_split(gaps, -(-len(gaps) * max(levels, 3) // _CELLS)):
-                own = self._density(at, rows, [at], parents, fits)
-                below = self._density(at, rows, children[at].tolist(), parents, fits)
+                own, below = likelihood.of(at, rows, [at]), likelihood.of(at, rows, children[at].tolist())
                 if levels:
                     options = np.broadcast_to(np.arange(float(levels))[:, None], (levels, len(rows)))
                     odds = own(options) + below(options) + self._random.gumbel(size=options.shape)
@@ -52,25 +79,6 @@ class Gaps:
                     proposed = self._recorded(at, fit.sample(self.values[parents[at][:, None], rows], self._random))
                     odds = np.diff(below(np.array([now, proposed])), axis=0)[0]
                 self.values[at, rows] = np.where(odds > -self._random.exponential(size=len(rows)), proposed, now)
-
-    def _density(
-        self, at: int, rows: Ints, families: list[int], parents: Sequence[Ints], fits: Callable[[int], Fit]
-    ) -> Density:
-        """Of some families, as a function of one variable. A value that was set is no draw from its family."""
-        members = [np.append(parents[child], child) for child in families]
-        blocks = [self.values[family[:, None], rows] for family in members]
-
-        def density(options: Floats) -> Floats:
-            total = np.zeros(options.shape)
-            for child, family, block in zip(families, members, blocks, strict=True):
-                block = np.tile(block, len(options))
-                block[family == at] = options.ravel()
-                logs = fits(child).log_density(block[-1], block[:-1]).reshape(options.shape)
-                is_set = self.sample.interventions.get(child)
-                total += logs if is_set is None or child == at else np.where(is_set[rows], 0, logs)
-            return total
-
-        return density
 
     def _nearby(self, at: int, now: Floats, own: Density, below: Density) -> tuple[Floats, Floats]:
         """A step by the Gaussian that fits the density here, and Metropolis and Hastings' log odds for it."""

@@ -19,6 +19,7 @@ from jointcausal.table.model import Table, Variable
 _CELLS = 1 << 20  # handled at once
 _TELLING_ROWS = 50_000  # are enough to choose by
 _MANY_LEVELS = 10  # with more, a line that shows half of what the levels do will serve
+_FAR = 6.0  # standard deviations
 _SURVEY = 2 / 3  # a table of categories is read as ratings if this share of those that could be, are
 
 
@@ -148,7 +149,8 @@ def _ties(forms: tuple[View, ...], chosen: Ints) -> Floats:
     products, step = np.zeros((len(mine), len(owner)), np.float32), max(4 * _CELLS // len(owner), 2048)
     for at in range(0, rows, step):
         columns = np.vstack([embed(form, slice(at, at + step)) for form in forms], dtype=np.float32)
-        products += np.nan_to_num(columns, copy=False)[mine] @ columns.T
+        # One odd row can have a rare level in many columns, and must not pass for a tie between them.
+        products += np.nan_to_num(columns, copy=False).clip(-_FAR, _FAR, out=columns)[mine] @ columns.T
     squares = np.add.reduceat(np.add.reduceat(products**2, first, axis=1), np.cumsum(widths[own]) - widths[own])
     charges = np.outer(widths[own], widths).astype(np.float32) * np.float32(max(tuning.CHARGE * math.log(rows), 1))
     nats = (

@@ -10,6 +10,8 @@ import numpy as np
 from jointcausal.arrays import Bools, Floats, Ints, Singles
 from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, ORDINAL
 
+_FEWEST_ROWS = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Variable:
@@ -102,3 +104,12 @@ class Sample(NamedTuple, Generic[Kind]):
 
     def head(self, rows: int) -> "Sample[Kind]":
         return self if self.table.rows <= rows else self.take(np.arange(rows))
+
+    def observational(self) -> Kind:
+        """The rows in which nothing was set, if there are enough."""
+        untouched = ~np.any([np.zeros(self.table.rows, np.bool_), *self.interventions.values()], axis=0)
+        return (
+            self.table.take(np.flatnonzero(untouched))
+            if _FEWEST_ROWS <= untouched.sum() < self.table.rows
+            else self.table
+        )

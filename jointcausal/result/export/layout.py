@@ -13,10 +13,11 @@ _ROW, _LETTER, _BETWEEN = 36, 8, 90  # points: the height of a row, the width of
 def positions(result: Record, names: set[str]) -> dict[str, tuple[float, float]]:
     """Where each of `names` goes: left to right by tier and then causal depth, and near its parents."""
     used = [result.columns[place].name for place in result.places]
-    parents: dict[str, list[str]] = {column.name: [] for column in result.columns}
-    for a, b in result.findings.dag.tolist():
-        parents[used[b]].append(used[a])
     tiers = dict(zip(used, result.constraints.tiers.tolist(), strict=True))
+    used += result.hidden_names
+    parents: dict[str, list[str]] = {name: [] for name in (*(column.name for column in result.columns), *used)}
+    for a, b in (*result.findings.dag.tolist(), *result.findings.hidden_arcs.tolist()):
+        parents[used[b]].append(used[a])
     layer_of: dict[str, tuple[int, int]] = {}
     layers = defaultdict(list)
     for name in TopologicalSorter(parents).static_order():

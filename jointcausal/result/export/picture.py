@@ -17,7 +17,7 @@ from jointcausal.errors import InputError
 from jointcausal.result.export.layout import positions
 from jointcausal.result.export.names import DOT, SVG, printable, quoted
 from jointcausal.result.export.objects import to_networkx
-from jointcausal.result.export.text import named_edges
+from jointcausal.result.export.text import hidden_edges, hidden_names, named_edges
 from jointcausal.result.export.writing import check_destination, write_whole
 from jointcausal.result.record import Record
 from jointcausal.table.columns import name_of
@@ -26,6 +26,7 @@ from jointcausal.table.reading import FilePath
 _SMALL = 200  # edges or columns, up to which Graphviz finds the layout
 _RANK_SIZE = 16  # a larger tier is spread over several ranks
 _INK, _BLUE, _RED, _AMBER, _GREY = "#2b3440", "#2a6fbb", "#c8372d", "#d98200", "#98a1ab"
+_PURPLE = "#8a5fb0"
 _TIER_FILLS = ("#dcebfa", "#e0f3df", "#fdf0d2", "#f3e1f3", "#fbe0da", "#d9f2f0")
 _SHAPES = {
     "->": "",
@@ -91,6 +92,11 @@ def draw(result: Record, around: Hashable | None = None, steps: int = 1, truth: 
     if centre is not None:
         names = _neighbourhood(centre, steps, lines)
         lines = [line for line in lines if line.source in names and line.target in names]
+    hidden = [line for line in _hidden_lines(result) if line.target in names]
+    if centre is not None:
+        causes = {line.source for line in hidden if line.target == centre}
+        hidden = [line for line in hidden if line.source in causes]
+    lines, names = lines + hidden, names | {line.source for line in hidden}
     if max(len(lines), len(names)) <= _SMALL:
         extras = list(_tier_order(_tiers(result, names), names, lines))
     else:
@@ -102,8 +108,9 @@ def draw(result: Record, around: Hashable | None = None, steps: int = 1, truth: 
 
 
 def dot_file(result: Record) -> str:
-    """DOT that holds the columns and edges alone, for other programs to read."""
-    return _source(result, {column.name for column in result.columns}, _lines(result), [], None, quoted)
+    """DOT that holds the nodes and edges alone, for other programs to read."""
+    names = {*(column.name for column in result.columns), *hidden_names(result)}
+    return _source(result, names, _lines(result) + _hidden_lines(result), [], None, quoted)
 
 
 def _source(
@@ -134,6 +141,10 @@ def _source(
             if column.name == centre:
                 style.append(f'penwidth=2, color="{_INK}"')
             statements.append(f"{node(column.name)} [{', '.join(style)}]")
+    for place, name in enumerate(hidden_names(result), len(result.columns)):
+        if name in names:
+            look = f'shape=ellipse, style=dashed, color="{_PURPLE}", fontcolor="{_PURPLE}", observed="no"'
+            statements.append(f"{node(name)} [id=node{place}, {look}]")
     for members in tiers.values():
         if len(members) <= _RANK_SIZE:
             statements.append(f"{{rank=same; {'; '.join(map(node, members))}}}")
@@ -171,6 +182,13 @@ def _lines(result: Record) -> list[_Line]:
     return [
         _Line(a, b, f'{own}{_SHAPES[sign]}, color="{_INK if sign == "->" else _BLUE}"')
         for a, b, sign, own in _drawn(result)
+    ]
+
+
+def _hidden_lines(result: Record) -> list[_Line]:
+    return [
+        _Line(cause, effect, f'id=edge{row}, penwidth=0.8, color="{_PURPLE}"')
+        for row, (cause, effect, _) in enumerate(hidden_edges(result), len(result.edges))
     ]
 
 

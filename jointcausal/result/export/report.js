@@ -2,7 +2,7 @@
 // Names come from users' files, so they reach the page as text nodes only.
 const find = (selector) => document.querySelector(selector);
 const data = JSON.parse(find("#data").textContent);
-const names = data.columns.map((column) => column[0]);
+const names = [...data.columns.map((column) => column[0]), ...data.hidden];
 const edges = data.edges;
 const whole = find("#whole svg");
 const state = { around: -1, chosen: null, sort: null, sign: 1, most: 300 };
@@ -77,6 +77,7 @@ function drawNeighbourhood(centre) {
   const svg = add(find("#local"), "svg", "", { viewBox: `${-width / 2} ${-half} ${width} ${2 * half}` });
   const addNode = (column, x, y) => {
     const node = add(svg, "g", "", { class: column === centre ? "node centre" : "node" });
+    node.classList.toggle("unseen", column >= data.columns.length);
     add(node, "title", names[column]);
     add(node, "rect", "", { x: x - boxWidth / 2, y: y - boxHeight / 2, width: boxWidth, height: boxHeight, rx: 7 });
     add(node, "text", names[column].length > 24 ? `${names[column].slice(0, 23)}…` : names[column], { x, y: y + 4.5 });
@@ -155,7 +156,7 @@ function fillTables() {
     if (edge.line) makeClickable(edge.line, edge);
   });
   const [types, suggestions] = [find("#types tbody"), find("#names")];
-  data.columns.forEach(([name, kind, levels, gaps, note], column) => {
+  [...data.columns, ...data.hidden.map((name) => [name, "hidden cause", [], "", "not in the table"])].forEach(([name, kind, levels, gaps, note], column) => {
     const shown = levels.length > 8 ? `${levels.slice(0, 8).join(", ")} … (${levels.length})` : levels.join(", ");
     addRow(types, [name, kind, shown, gaps, note], ["", "", "", "number"]);
     add(suggestions, "option", "", { value: name });
@@ -168,16 +169,17 @@ function fillTables() {
   }
 }
 
-const present = edges.filter((edge) => edge.adjacent);
+const present = edges.filter((edge) => edge.adjacent && !edge.hidden);
+const unseen = data.hidden.length ? ` and ${count(data.hidden.length, "hidden cause")}` : "";
 find("#summary").textContent =
   `${count(present.length, "edge")}, ${present.filter((edge) => edge.directed).length.toLocaleString("en")} of them ` +
-  `directed, among ${count(names.length, "column")}, learned from ${count(data.rows, "row")} by the method “${data.method}”.`;
+  `directed, among ${count(data.columns.length, "column")}${unseen}, learned from ${count(data.rows, "row")} by the method “${data.method}”.`;
 for (const key of ["confidence", "gain"]) {
   find("#edges").classList.toggle(`no-${key}`, edges.every((edge) => edge[key] === null));
 }
 find("#version").textContent = data.version;
 find("#threshold").disabled = edges.every((edge) => edge.confidence === null);
-find("#misses").disabled = present.length === edges.length;
+find("#misses").disabled = edges.every((edge) => edge.adjacent);
 find("#threshold").addEventListener("input", refresh);
 find("#misses").addEventListener("change", refresh);
 find("#more").addEventListener("click", () => {

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
@@ -11,7 +12,7 @@ from jointcausal import __version__
 from jointcausal.result.explain import Explainer
 from jointcausal.result.export.picture import draw
 from jointcausal.result.export.stored import plain
-from jointcausal.result.export.text import named_edges
+from jointcausal.result.export.text import hidden_edges, hidden_names, named_edges
 from jointcausal.result.record import Record
 from jointcausal.table.columns import name_of
 
@@ -20,7 +21,7 @@ _EVIDENCE = 30  # tests and rules kept for each edge
 
 
 def page(result: Record) -> str:
-    places = {column.name: place for place, column in enumerate(result.columns)}
+    places = {name: at for at, name in enumerate([*(column.name for column in result.columns), *hidden_names(result)])}
     explainer = Explainer(result)
     signs = {frozenset((a, b)): sign for a, b, sign in named_edges(result) if sign not in ("->", "--")}
     misses = result.near_misses.head(max(200, len(result.edges)))
@@ -29,11 +30,16 @@ def page(result: Record) -> str:
         "method": result.method,
         "rows": result.rows,
         "columns": [[c.name, c.kind, c.levels, c.gaps, c.note] for c in result.columns],
-        "edges": [edge for frame in (result.edges, misses) for edge in _edges(explainer, frame, places, signs)],
+        "hidden": hidden_names(result),
+        "edges": [
+            *_edges(explainer, result.edges, places, signs),
+            *_hidden_edges(result, places),
+            *_edges(explainer, misses, places, signs),
+        ],
         "settings": result.settings,
         "run": result.report,
     }
-    is_small = max(len(result.edges), len(result.columns)) <= _WHOLE_GRAPH
+    is_small = max(len(result.edges) + len(hidden_edges(result)), len(result.columns)) <= _WHOLE_GRAPH
     svg = draw(result).render("svg").decode() if is_small else ""
     parts = {
         "style": _asset("report.css"),
@@ -68,3 +74,12 @@ def _edges(
         }
         for edge in found
     ]
+
+
+def _hidden_edges(result: Record, places: dict[str, int]) -> Iterator[dict[str, Any]]:
+    effects = result.hidden.hidden.value_counts()
+    for (cause, effect, _), strength in zip(hidden_edges(result), result.hidden.strength, strict=False):
+        said = [f"{cause} is not in the table. It explains {effects[cause]} columns better than edges among them do."]
+        said += [f"Its strength on {effect} is {strength:+.2f}."] * bool(pd.notna(strength))
+        flags = dict.fromkeys(("hidden", "adjacent", "directed"), True) | dict.fromkeys(("confidence", "gain"))
+        yield {"source": places[cause], "target": places[effect], **flags, "reasons": said, "tests": [], "rules": []}

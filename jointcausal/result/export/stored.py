@@ -50,6 +50,7 @@ def dumps(result: Record) -> str:
         "pulls": findings.pulls,
         "values": findings.values,
         "effects": findings.effects,
+        "hidden": findings.hidden,
     }
     parts = (f'"{key}": {json.dumps(plain(part), ensure_ascii=False)}' for key, part in document.items())
     return "{\n" + ",\n".join(parts) + "\n}\n"
@@ -173,4 +174,5 @@ def _findings(document: dict[str, Any], size: int) -> Findings:
     for key in "tests", "rows":
         valid.count(report.get(key, 0), f"the report's {key}")
     pag = None if document.get("pag") is None else valid.pag(document["pag"], graph)
-    return Findings(graph, dag, pairs, tests, pulls, values, report, effects, pag=pag)
+    hidden = None if document.get("hidden") is None else valid.hidden(document["hidden"], size)
+    return Findings(graph, dag, pairs, tests, pulls, values, report, effects, pag=pag, hidden=hidden)

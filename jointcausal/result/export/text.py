@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Hashable, Iterator
+from itertools import chain
 from typing import Any
 
 from jointcausal.result.export.names import CONTROL, quoted
@@ -26,18 +27,22 @@ def edge_table(result: Record, separator: str = ",") -> str:
 
 
 def tetrad(result: Record) -> str:
-    names = [column.name for column in result.columns]
+    names = [*(column.name for column in result.columns), *(f"({name})" for name in hidden_names(result))]
     edges = (
         f"{number}. {source} {_TETRAD.get(sign, sign)} {target}"
-        for number, (source, target, sign) in enumerate(named_edges(result), 1)
+        for number, (source, target, sign) in enumerate(chain(named_edges(result), hidden_edges(result)), 1)
     )
     return "\n".join(["Graph Nodes:", ";".join(names), "", "Graph Edges:", *edges, ""])
 
 
 def dagitty(result: Record) -> str:
-    nodes = (quoted(column.name) for column in result.columns)
+    nodes = [
+        *(quoted(column.name) for column in result.columns),
+        *(f"{name} [latent]" for name in hidden_names(result)),
+    ]
     edges = (
-        f"{quoted(source)} {sign.replace('o', '@')} {quoted(target)}" for source, target, sign in named_edges(result)
+        f"{quoted(source)} {sign.replace('o', '@')} {quoted(target)}"
+        for source, target, sign in chain(named_edges(result), hidden_edges(result))
     )
     return "\n".join(["pdag {" if result.findings.pag is None else "pag {", *nodes, *edges, "}", ""])
 
@@ -57,6 +62,16 @@ def named_edges(result: Record) -> Iterator[tuple[str, str, str]]:
     else:
         edges = pag_frame(result)
     return zip(map(name_of, edges.source), map(name_of, edges.target), edges.mark, strict=True)
+
+
+def hidden_names(result: Record) -> list[str]:
+    """A PAG has none, since its marks stand for them."""
+    return result.hidden_names if result.findings.pag is None else []
+
+
+def hidden_edges(result: Record) -> list[tuple[str, str, str]]:
+    arcs = zip(result.hidden.hidden, map(name_of, result.hidden.column), strict=True) if hidden_names(result) else ()
+    return [(cause, effect, "->") for cause, effect in arcs]
 
 
 def _as_cell(label: Hashable) -> Hashable:

@@ -124,7 +124,9 @@ def frame(fields: Any, size: int, what: str, needed: Iterable[str]) -> pd.DataFr
     require(len(set(map(len, cells.values()))) == 1, f"the columns of {what} differ in length")
     positions([*cells["a"], *cells["b"], *chain.from_iterable(cells.get("given", ()))], size, what)
     positions(cells.get("partner", []), size, what, least=-1)
-    require(set(cells.get("atom", ())) <= {"Adj", "forward", "backward"}, "a rule pulls on an unknown atom")
+    require(
+        set(cells.get("atom", ())) <= {"Adj", "forward", "backward", "Confounded"}, "a rule pulls on an unknown atom"
+    )
     require(min(cells.get("rows", ()), default=0) >= 0, f"{what}.rows is not a count")
     for name in _CHANCES:
         require(not (np.abs(np.array(cells.get(name, [])) - 0.5) > 0.5 + _SLACK).any(), f"{what}.{name} is no chance")
@@ -132,6 +134,14 @@ def frame(fields: Any, size: int, what: str, needed: Iterable[str]) -> pd.DataFr
         cells["given"] = list(map(tuple, cells["given"]))
     dtypes = {name: object if kind is list else kind for name, kind in _CELLS.items()}
     return pd.DataFrame({name: pd.Series(items, dtype=dtypes.get(name, float)) for name, items in cells.items()})
+
+
+def hidden(fields: Any, size: int) -> pd.DataFrame:
+    """Its causes are numbered on from the `size` variables, with none left out."""
+    found = frame(fields, size + len(typed(fields, dict, "hidden")["a"]), "hidden", ["strength"])
+    causes = np.unique(found.a)
+    require((found.b < size).all() and (causes == size + np.arange(len(causes))).all(), "a hidden cause is misnumbered")
+    return found
 
 
 def _ends(items: Any, what: str) -> list[Any]:

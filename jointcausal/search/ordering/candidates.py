@@ -76,6 +76,15 @@ class Candidates:
             self._assign(np.full(len(taken), full), taken, waiting[: len(taken)])
             self._label[full] += self.size
 
+    def pin(self, children: Ints, dag: Ints) -> None:
+        """From now on, these children have just the parents that they have in `dag`."""
+        arcs, self._forbidden = dag[np.isin(dag[:, 1], children)], self._forbidden.copy()
+        self._forbidden[:, children], self._slot[children], self.count[children] = True, -1, 0
+        self._forbidden[tuple(arcs.T)], self._required[children] = False, 0
+        self.admit(arcs, self._required)
+        self._required |= as_sets(self.size, self.numbers(arcs))
+        self.forget(children)
+
     def team_up(self, child: int, members: Ints, parents: Ints) -> None:
         """Have the search try these parents together."""
         arcs = np.column_stack([members, np.full(len(members), child)])

@@ -29,16 +29,20 @@ def _density(counts: Ints, factors: Floats) -> float:
 
 
 class EdgePrior:
-    """The log odds against an edge, at the density that the data suggest. `table` is as given, with its gaps."""
+    """The log odds against an edge, at the density that the data suggest. `table` is as given, with its gaps.
+
+    The scorer's variables beyond the table's are hidden causes, each with a density of its own.
+    """
 
     def __init__(self, table: Table, scorer: Scorer) -> None:
-        self.names, self._scorer = table.names, scorer
-        self._table, self._twins = table, np.arange(table.size)  # the same number for identical columns
+        size, self.seen, self._scorer = len(scorer.regime), table.size, scorer
+        self.names = (*table.names, *["a hidden cause"] * (size - table.size))
+        self._table, self._twins = table, np.arange(size)  # the same number for identical columns
         self._compared: set[tuple[int, int]] = set()
         self._faint_cost, self._brake = math.inf, 0.0
-        self.bends = np.zeros(table.size)  # for each variable, the nats that its family owes to more than lines
+        self.bends = np.zeros(size)  # for each variable, the nats that its family owes to more than lines
         self.cost = math.log(2 + table.size * (table.size - 1) / 2)
-        self.pair_twins(np.zeros((0, 2), np.int64), np.zeros(table.size))
+        self.follow(np.zeros((0, 2), np.int64), np.zeros(size))
 
     def expect(self, counts: Ints, edges: int, blanket: float) -> None:
         """Take the density at which as many edges are expected after the data as before.
@@ -67,8 +71,12 @@ class EdgePrior:
         even = float(np.interp(0, np.log(clear * for_clear + faint * for_faint), _GAINS))
         self._faint_cost = max(even, tuning.FAINT_COST + 2 * math.log(width)) if faint else math.inf
 
-    def pair_twins(self, dag: Ints, favour: Floats) -> None:
-        """Note the identical columns that a DAG joins. The one that the rules `favour` most stands for all."""
+    def follow(self, dag: Ints, favour: Floats) -> None:
+        """Note how many effects each variable has in a DAG, and the identical columns that it joins.
+
+        Of those, the one that the rules `favour` most stands for all.
+        """
+        self._effects, dag = np.bincount(dag[:, 0], minlength=len(self.names)), dag[dag[:, 0] < self.seen]
         levels = self._table.levels[dag]
         alike = dag[(levels[:, 0] == levels[:, 1]) & (levels[:, 0] > 0)]
         for a, b in sorted(set(map(tuple, np.sort(alike, axis=1).tolist())) - self._compared):
@@ -82,12 +90,17 @@ class EdgePrior:
         """Filled gaps repeat what the complete rows say, which adds this share to the evidence for an edge."""
         if not self._table.has_gaps:
             return np.zeros(len(a))
+        a, b = (np.where(end < self.seen, end, np.minimum(a, b) % self.seen) for end in (a, b))
         return np.maximum(self._scorer.unit / np.maximum(self._table.seen_together[a, b], 1e-6) - 1, 0)
 
     def costs(self, a: Ints, b: Ints) -> Floats:
         """Of the arcs a -> b."""
         # No fitted shape is quite right, and any column that goes with its error would pass for a parent.
         costs = self.cost + tuning.MISFIT * np.maximum(self.bends[a], self.bends[b])
+        if self.seen < len(self.names):
+            effects = np.where(self._effects[a] > 0, self._effects[a], self.seen / 2)
+            odds = np.clip(np.log((self.seen - effects + 1) / effects), tuning.LOADING_COST, self.cost)
+            costs = np.where(a < self.seen, costs, odds)
         if self._table.has_gaps:
             inflation = self.inflation(a, b)
             widths = np.diff(self._scorer.start)

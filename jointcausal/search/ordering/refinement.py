@@ -32,7 +32,7 @@ class Refiner:
         search = self._search
         parents, children = ([members.tolist() for members in lists] for lists in relatives(search.size, search.dag))
         teamed = self._teamed
-        asked = [child for child in range(search.size) if (child, *parents[child]) not in self._heard]
+        asked = [child for child in range(search.seen) if (child, *parents[child]) not in self._heard]
         self._heard.update((child, *parents[child]) for child in asked)
 
         def hear(workspace: Workspace, child: int) -> list[int]:
@@ -46,7 +46,7 @@ class Refiner:
         for near in (
             {near for child in opened for near in parents[child] + children[child]} if self._model.bends else ()
         ):
-            if self._is_plain(near) and not menus.get(near):
+            if near < search.seen and self._is_plain(near) and not menus.get(near):
                 menus[near] = self._menu(search.crew.workspaces[0], near, parents[near], children[near])
         if teams and self._model.bends and not search.crew.late:
             for child, family in self._teams(parents, children):
@@ -66,7 +66,13 @@ class Refiner:
         below = cache(partial(descendants, children))
         for child, *team in suspects(model, relatives(search.size, search.dag)[0], search.crew.deadline).tolist():
             joining = sorted(set(team) - set(parents[child]))
-            if joining and len(tried[child]) < TEAMS and joining not in tried[child] and below(child).isdisjoint(team):
+            if (
+                child < search.seen
+                and joining
+                and len(tried[child]) < TEAMS
+                and joining not in tried[child]
+                and below(child).isdisjoint(team)
+            ):
                 tried[child].append(joining)
 
         def judge(workspace: Workspace, job: tuple[int, list[int]]) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from graphlib import TopologicalSorter
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from jointcausal import tuning
 from jointcausal.arrays import Floats, Ints
 from jointcausal.families.model import Model
-from jointcausal.graph.pairs import is_in, unordered
+from jointcausal.graph.pairs import NO_PAIRS, as_pairs, is_in, unordered
 from jointcausal.knowledge import Constraints
 from jointcausal.search.ordering.candidates import Candidates, both_ways, two_steps
 from jointcausal.search.ordering.crew import Crew
@@ -27,7 +28,10 @@ _CELLS = 1 << 18  # of the gains that one job measures
 
 
 class OrderingSearch:
-    """`best` is always a DAG within the constraints. The same seed gives the same one on any number of threads."""
+    """`best` is always a DAG within the constraints. The same seed gives the same one on any number of threads.
+
+    Variables beyond the `seen` ones are hidden causes, which the `constraints` may leave out.
+    """
 
     def __init__(
         self,
@@ -42,10 +46,15 @@ class OrderingSearch:
         self.model, self.scorer, self.prior, self.size = model, scorer, prior, len(prior.names)
         self.crew = Crew(scorer, threads, deadline)
         self.random = np.random.default_rng(seed)
+        self.seen, self.constraints = prior.seen, constraints
+        constraints = constraints.with_hidden(self.size - len(constraints.tiers))
         self.candidates = Candidates(prior.names, constraints.forbidden, constraints.required)
+        self.candidates.admit(as_pairs(list(product(range(self.seen, self.size), range(self.seen)))))
         self.rules, self._settled = NO_RULES, False
+        self.tied = NO_PAIRS  # the arcs of hidden causes that are no variables here, and are numbered on from those
         # The variables whose quick gains with each other are by chance those of Gaussians.
-        self._lines = (np.diff(scorer.start) == 1) & ~scorer.swaps & [basis.atom < 0 for basis in model.bases]
+        self._lines = (np.diff(scorer.start) == 1) & ~scorer.swaps
+        self._lines[: self.seen] &= [basis.atom < 0 for basis in model.bases[: self.seen]]
         self.best = Chain(np.zeros(self.size, np.int64), self._places(constraints), np.zeros(self.size), np.zeros(1))
         # The work that one sweep may take. Only dense graphs reach it, and get shorter runs for it.
         slowness = 1 + scorer.rows[0] / 10_000 if scorer.swaps.any() else 1
@@ -59,15 +68,27 @@ class OrderingSearch:
         return self.candidates.arcs(members(self.best.parents))
 
     @property
+    def seen_dag(self) -> Ints:
+        """Without the arcs of hidden causes."""
+        dag = self.dag
+        return dag[dag[:, 0] < self.seen]
+
+    @property
+    def hidden_arcs(self) -> Ints:
+        dag = self.dag
+        return np.vstack([dag[dag[:, 0] >= self.seen], self.tied])
+
+    @property
     def fitting(self) -> bool:
         """Whether some child's scores are fits, which take a hundred times as long as the quick ones."""
         return not self.scorer.exact.all()
 
     @property
     def pairs(self) -> Ints:
-        """Those with a candidate arc, smaller position first, sorted."""
+        """The columns with a candidate arc, smaller position first, sorted."""
         first = np.repeat(np.arange(self.size), np.diff(self.slots.first))
-        return np.column_stack([first, self.slots.related[:, 0]])[first < self.slots.related[:, 0]]
+        second = self.slots.related[:, 0]
+        return np.column_stack([first, second])[(first < second) & (second < self.seen)]
 
     def settle(self, seeds: Ints, rounds: int = 3) -> None:
         """Find a first DAG, with the pairs in `seeds` among the candidates."""
@@ -105,6 +126,12 @@ class OrderingSearch:
         self.best.parents[:] = as_sets(self.size, numbers[numbers >= 0])
         self.best.place[:] = self._order(dag, np.arange(self.size))
         self._refresh()
+
+    def tie(self, tied: Ints, dag: Ints) -> None:
+        """Go on from a DAG in which some children share noise. Their scores would be wrong, so their parents stay."""
+        self.tied = tied
+        self.candidates.pin(np.unique(tied[:, 1]), dag)
+        self.adopt(dag)
 
     def improve(self, rounds: int) -> float:
         """Returns the nats gained."""
@@ -190,7 +217,7 @@ class OrderingSearch:
         )
 
     def _refresh(self) -> None:
-        self.prior.pair_twins(self.dag, self.rules.favour(self.size))
+        self.prior.follow(self.dag, self.rules.favour(self.size))
         self.slots = self.candidates.slots()
         self.objective = arrange(self.candidates, self.prior, self.rules)
         self.revalue(self.best)
@@ -215,7 +242,7 @@ class OrderingSearch:
             gains = self._measure(workspace, chain, first)
             end = first + len(gains)
             doubted = np.where(guessed[first:end], gains.clip(None, self.prior.cost - tuning.SLACK), gains)
-            allowed = ~self.candidates.barred(first, end)
+            allowed = ~self.candidates.barred(first, end) & (np.arange(self.size) < self.seen)
             counts = np.array(
                 [tally(doubted[allowed]), tally(doubted[allowed & self._lines[first:end, None] & self._lines])]
             )
@@ -234,7 +261,7 @@ class OrderingSearch:
             every, lined = counts.sum(axis=0)
             if not self.fitting and 2 * lined.sum() > every.sum():
                 self.prior.allow_for_faint(lined)
-            dag, spare = self.dag, self.pairs
+            dag, spare = self.seen_dag, self.pairs
             self.prior.expect(every, len(dag), self.rules.blanket(spare[~is_in(spare, unordered(dag))]))
         return pairs[np.argsort(-nets, kind="stable")]
 
@@ -243,7 +270,8 @@ class OrderingSearch:
         return self._order(constraints.required, np.lexsort((self.random.random(self.size), constraints.tiers)))
 
     def _order(self, arcs: Ints, wished: Ints) -> Floats:
-        sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(wished.tolist(), ()))
+        hidden_first = [*range(self.seen, self.size), *wished.tolist()]
+        sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(hidden_first, ()))
         for parent, child in arcs.tolist():
             sorter.add(child, parent)
         return (np.argsort(list(sorter.static_order())) + 0.5) / self.size
