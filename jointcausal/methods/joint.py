@@ -55,7 +55,7 @@ def joint(problem: Problem) -> Findings:
         search = stages.finish(stages.begin(model, screening.seeds))
     problem.progress("weighing the rules")
     causal = reasoner.conclude(search)
-    causes = with_ties(stages, search) if problem.options.get("hidden", True) else None
+    causes = with_ties(stages, search, screening.edges) if problem.options.get("hidden", True) else None
     if causes:
         causal = reasoner.conclude(search)
 

@@ -85,7 +85,9 @@ def findings(
     described["partner"] = described.partner.where(described.partner < size, -1)
     pulls = causal.pulls(np.where(listed, pulls_at(causal, causal.assignment(dag)), 0))
     if reasoner.speaks_of_hidden and (
-        rules := reasoner.confounding(distinct_pairs(causal.pairs, siblings(search.hidden_arcs)), dag, search.hidden_arcs)
+        rules := reasoner.confounding(
+            distinct_pairs(causal.pairs, siblings(search.hidden_arcs)), dag, search.hidden_arcs
+        )
     ):
         pulls = pd.concat([pulls, rules.pulls(dag)], ignore_index=True)
     return Findings(

@@ -52,11 +52,15 @@ def with_factors(stages: Stages, model: Model, seeds: Ints) -> OrderingSearch:
     return search if pays else plain
 
 
-def with_ties(stages: Stages, search: OrderingSearch) -> Causes | None:
-    """Move a finished search on to hidden causes of a few columns, if any pay."""
+def with_ties(stages: Stages, search: OrderingSearch, dependent: Ints) -> Causes | None:
+    """Move a finished search on to hidden causes of a few columns, if any pay. No test parts the `dependent` pairs."""
     stages.problem.progress("looking for hidden causes")
     rules = stages.reasoner.confounding(search.pairs, search.seen_dag, search.hidden_arcs)
     wishes = rules.wishes(search.dag) if rules else Wishes(NO_PAIRS, np.zeros(0))
+    # Where the knowledge allows no edge, a tie has no rival, and the DAG shows no sign of it.
+    barred = stages.problem.constraints.forbidden
+    bare = dependent[barred[tuple(dependent.T)] & barred[tuple(dependent.T[::-1])] & ~is_in(dependent, wishes.pairs)]
+    wishes = wishes._replace(pairs=np.vstack([wishes.pairs, bare]), nats=np.append(wishes.nats, [1e-9] * len(bare)))
     found = TieSearch(search, wishes, stages.problem.seed)
     if not found.run():
         return None

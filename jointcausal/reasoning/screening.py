@@ -47,7 +47,7 @@ class Screening:
             max_tests=_TESTS_A_PAIR * len(moral),
         )
         self._evidence = Evidence(self._test, self.size, problem.alpha, skeleton.log, min(depth, _DEPTH), _SURVEY_CAP)
-        self._moral = moral
+        self._moral, self.edges = moral, skeleton.edges
         self.seeds = np.vstack([skeleton.edges, moral])
 
     def facts(self, pairs: Ints, dag: Ints, triples: bool) -> dict[str, Atoms]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jointcausal import tuning
-from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal.arrays import Floats, Ints
 from jointcausal.families.model import LINEAR, Model
 from jointcausal.graph.pairs import is_in, relatives, siblings
 from jointcausal.search.hidden.equations import Equations, Estimate
@@ -142,7 +142,9 @@ class FactorSearch:
         estimate = Estimate(self._covariance, mixes @ now.estimate.weights, mixes @ now.estimate.doubt @ mixes.T)
         return self._fitted(estimate, dag, 1, now.score if hub >= 0 else -math.inf, hub)
 
-    def _fitted(self, estimate: Estimate, dag: Ints, free_turns: int, rival: float = -math.inf, hub: int = -1) -> Factors:
+    def _fitted(
+        self, estimate: Estimate, dag: Ints, free_turns: int, rival: float = -math.inf, hub: int = -1
+    ) -> Factors:
         """Fit the factors and the DAG in turns. At first each factor may act on every column but the `hub`."""
         hidden = self._size + np.arange(len(estimate.weights))
         reached = np.setdiff1d(np.flatnonzero(self._open), hub)
