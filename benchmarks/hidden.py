@@ -1,4 +1,4 @@
-"""PAGs beside andrey-core's FCI, on tables from which some common causes were removed.
+"""PAGs beside andrey-core's FCI and GFCI, on tables from which some common causes were removed.
 
     python benchmarks/hidden.py --seeds 0 1 2
     python benchmarks/hidden.py --suite FOLDER
@@ -46,12 +46,14 @@ def read(folder):
         yield frame.astype(dict.fromkeys(few, "category")), nx.DiGraph(pd.read_csv(path).to_numpy().tolist())
 
 
-def peer(frame, alpha):
+def peer(frame, alpha, search=andrey.fci, **options):
     nodes, frame = list(frame), frame.loc[:, frame.nunique() > 1]  # it refuses a constant column
     words = list(frame.select_dtypes(exclude="number"))
     test = "chisq" if len(words) == frame.shape[1] else "degen_gauss" if words else "fisherz"
-    options = {"categorical": words} if test == "degen_gauss" else {}
-    marks = andrey.fci(codes(frame), alpha=alpha, indep_test=test, **options).structure.to_numpy()
+    options |= {"indep_test": test} | ({"categorical": words} if test == "degen_gauss" else {})
+    if search is andrey.gfci:
+        options["score_func"] = "local_score_" + {"chisq": "BDeu", "fisherz": "BIC"}.get(test, test)
+    marks = search(codes(frame), alpha=alpha, **options).structure.to_numpy()
     rows = [
         (frame.columns[a], frame.columns[b], PEER_SIGNS[marks[a, b], marks[b, a]])
         for a, b in np.argwhere(marks)
@@ -65,8 +67,10 @@ def peer(frame, alpha):
 TOOLS = {
     "`fci`": lambda frame: jc.discover(frame, "fci", n_jobs=1).pag(),
     "the default's `pag()`": lambda frame: jc.discover(frame, n_jobs=1).pag(),
+    "the same with `hidden=False`": lambda frame: jc.discover(frame, n_jobs=1, hidden=False).pag(),
     "andrey-core FCI, alpha 0.01": lambda frame: peer(frame, 0.01),
     "andrey-core FCI, alpha 0.001": lambda frame: peer(frame, 0.001),
+    "andrey-core GFCI": lambda frame: peer(frame, 0.01, andrey.gfci, lambda_value=2, collider_rule="majority"),
 }
 
 

@@ -48,7 +48,9 @@ TANGLED = 0.55  # with this share of the first edges in triangles, factors are t
 TIE_PRICE = (0.5, 0.25)  # for noise that two columns share, beyond the cost of an edge
 TIE_SWEEPS = ((0.0, 0.0), (2.0, 1.0, 1.0, 0.0, 0.0))  # their temperatures
 TIE_REACH = 15.0  # as REACH
-TIE_DOUBT = 2.2  # times the log of the number of triangles: what the ties must gain together, for any to be kept
+# What the ties must gain together for any to be kept: times the log of the number of triangles, and for each
+# triangle over the root of the rows, which is how the chance falls that its paths seem to cancel.
+TIE_DOUBT = (2.2, 5.0)
 
 # Directions from shape.
 SHAPE_NATS = (1.5, 3.0)  # the least lead that directs an edge, with no doubt of shape and with that of real pairs

@@ -34,8 +34,8 @@ def compare(estimate: Any, truth: Any) -> Comparison:
 
     Each graph is a result, a labelled 0/1 matrix (row causes column; an undirected edge sets both cells), or
     a networkx DiGraph. A DiGraph with no two-way arc is a DAG and stands for its CPDAG; the rest are taken as
-    they are. Only a DiGraph may leave out nodes that have no edges. An arrow that a result has by shape is no error
-    where the DAG has it too.
+    they are. Only a DiGraph may leave out nodes that have no edges. An arrow that a result has by shape, or beside
+    hidden causes, is no error where the DAG has it too.
 
     If either is a PAG, from `pag()` or the method "fci", the marks of PAGs are compared. The nodes of a DAG that the
     result does not have are then hidden causes.
@@ -111,7 +111,7 @@ def _is_networkx(graph: Any) -> bool:
 def _read(graph: Any, other: Any) -> tuple[list[Hashable], set[Cell]]:
     """The nodes, and the cells of the matrix that are set."""
     if _is_networkx(graph):
-        return list(graph), _networkx_marks(graph, _by_shape(other))
+        return list(graph), _networkx_marks(graph, _beyond_the_class(other))
     matrix = graph.matrix() if hasattr(type(graph), "matrix") else graph
     if not hasattr(matrix, "columns") or set(matrix.index) != set(matrix.columns):
         raise InputError(
@@ -121,10 +121,10 @@ def _read(graph: Any, other: Any) -> tuple[list[Hashable], set[Cell]]:
     return list(matrix.columns), set(zip(matrix.index[rows], matrix.columns[columns], strict=True))
 
 
-def _by_shape(graph: Any) -> set[Cell]:
+def _beyond_the_class(graph: Any) -> set[Cell]:
     if not hasattr(graph, "findings"):
         return set()
-    edges = graph.edges[graph.edges.directed_by == "shape"]
+    edges = graph.edges[graph.edges.directed if len(graph.hidden) else graph.edges.directed_by == "shape"]
     return set(zip(edges.source, edges.target, strict=True))
 
 

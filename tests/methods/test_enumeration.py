@@ -46,7 +46,7 @@ def objective(frame, dags, edge_cost, rule):
 
 def run(size, rows, seed, rule, **options):
     frame = simulate.linear_gaussian(simulate.random_dag(size, 2.4, seed=seed), rows, seed=seed)
-    result = jc.discover(frame, rules=f"{NO_TESTS}\n{rule}", linear=True, n_jobs=1, **options)
+    result = jc.discover(frame, rules=f"{NO_TESTS}\n{rule}", linear=True, hidden=False, n_jobs=1, **options)
     return frame, result, objective(frame, all_dags(size)[0], result.report["edge_cost"], rule)
 
 

@@ -131,7 +131,7 @@ def test_a_hub_with_more_children_than_slots():
 def test_long_tables():
     for kind in KINDS:
         dag, frame = example(kind, 8, 45_000)
-        assert graph.shd(jc.discover(with_gaps(frame, 0.02)), dag) == 0
+        assert graph.shd(jc.discover(with_gaps(frame, 0.02), hidden=False), dag) == 0
 
 
 def test_more_columns_than_rows():

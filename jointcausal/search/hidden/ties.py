@@ -74,7 +74,8 @@ class TieSearch:
     def run(self) -> bool:
         """Says whether there are ties."""
         self._anneal(tuning.TIE_SWEEPS[0])
-        if self._evidence() < tuning.TIE_DOUBT * math.log(1 + self._triangles):
+        doubts = math.log(1 + self._triangles), self._triangles / math.sqrt(self.search.scorer.rows[0])
+        if self._evidence() < np.dot(tuning.TIE_DOUBT, doubts):
             # Among many triangles, some look like ties by chance.
             self._unwished = False
             self._restart()
