@@ -12,9 +12,12 @@ from jointcausal.arrays import Bools, Ints
 from jointcausal.graph import MarkedGraph
 from jointcausal.graph.pairs import NO_PAIRS
 from jointcausal.knowledge import Constraints
+from jointcausal.knowledge.roles import are_given
 from jointcausal.stats.view import View, view_of
 from jointcausal.table import Table
+from jointcausal.table.sampling import Sampling
 
+_NONE = np.zeros(0, np.int64)
 UserTest = Callable[[str, str, list[str]], float]
 
 
@@ -37,6 +40,9 @@ class Problem:
     facts: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # as read; the rules settle each arity
     set_aside: tuple[str, ...] = ()  # columns that rules and facts may name, though they get no edges
     interventions: Mapping[int, Bools] = field(default_factory=dict)  # the rows in which a variable was set
+    sampling: Sampling = field(default_factory=Sampling)
+    origins: Ints = field(default_factory=lambda: _NONE)  # once unrolled: the column of each lagged variable, else -1
+    timeless: bool = False  # whether the rows are whole groups, of which rules on Lagged say nothing
     alpha: float = 0.01
     max_depth: int | None = None
     test: str | UserTest | None = None
@@ -46,6 +52,11 @@ class Problem:
     threads: int = 1
     deadline: float = math.inf  # on the clock of time.monotonic
     progress: Callable[[str], None] = lambda stage: None
+
+    @cached_property
+    def columns(self) -> int:
+        """How many of the variables are columns. Those of an unrolled table that are not come last."""
+        return self.table.size - int(are_given(self.constraints.roles).sum())
 
     @cached_property
     def view(self) -> View:
@@ -67,6 +78,7 @@ class Findings:
     values  by predicate, the inferred `value` of each listed atom (a, b); the rest are 0.
     effects for each arc a -> b of `dag`, the fields of an `Effect`.
     hidden  for each effect b of the hidden cause a, its `strength`. These causes are numbered on from the variables.
+    lagged  for each effect of a on b so many steps later, that `lag`, its `confidence` and its `strength`.
     """
 
     graph: MarkedGraph
@@ -80,6 +92,9 @@ class Findings:
     portraits: Sequence[tuple[str, str, str]] = ()  # each variable's kind, family and transform, if it chose them
     pag: MarkedGraph | None = None  # if the method allows for hidden causes; `graph` then has its possible causes
     hidden: pd.DataFrame | None = None
+    lagged: pd.DataFrame | None = None
+    timed: Ints = field(default_factory=lambda: _NONE)  # the variables that have a trend or a rhythm
+    grouped: Ints = field(default_factory=lambda: _NONE)  # those that vary within groups, if the groups differ
 
     @property
     def hidden_arcs(self) -> Ints:

@@ -27,6 +27,7 @@ FAINT_PRICE = 1.5  # for taking a table to have such edges
 MISFIT = 0.06  # an edge also costs this share of what its ends gain by curves, spread and noise
 RULES_ROOM = 1.25  # rules may bring so many times the edges that pay by the data alone, before the cost rises
 BRAKE = 0.8  # by this times the log of the excess, at each stage
+BACKDROP_COST = 0.5  # in place of that of an edge, for the trend, a rhythm or the group to act on a column
 TWIN_PRICE = 3.0  # for an edge at the second of two identical columns
 
 # The search. Of two values, the first holds while all scores are quick, and the second once some are fits.

@@ -1,7 +1,7 @@
 """The arguments of `discover`, checked and put into the terms of a `Problem`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,9 +10,10 @@ import pandas as pd
 
 from jointcausal.arrays import Ints
 from jointcausal.errors import InputError, check_level
+from jointcausal.knowledge import Knowledge
 from jointcausal.problem import RuleText
 from jointcausal.table import Column, Table, read_facts
-from jointcausal.table.columns import known_name, listing
+from jointcausal.table.columns import known_name, listing, name_of
 from jointcausal.table.reading import FilePath, open_text
 
 
@@ -49,6 +50,13 @@ def rule_text(given: FilePath | None, option: str) -> RuleText | None:
         return RuleText(str(given), option)
     with open_text(given) as file:
         return RuleText(file.read(), str(given))
+
+
+def naming(knowledge: Knowledge, texts: Sequence[RuleText | None]) -> Callable[[str], bool]:
+    """Whether the knowledge or a rule names a column outright."""
+    lists = (*knowledge.tiers, *knowledge.forbidden, *knowledge.required, knowledge.exogenous)
+    named, text = {name_of(label) for labels in lists for label in labels}, "".join(t.text for t in texts if t)
+    return lambda name: name in named or f"'{name}'" in text or f'"{name}"' in text
 
 
 def fact_frames(facts: Mapping[str, pd.DataFrame | FilePath] | None) -> dict[str, pd.DataFrame]:

@@ -1,10 +1,10 @@
 """The front door: check a call, choose its method, and wrap what that finds."""
 
 import math
-import time
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from importlib import import_module
+from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
@@ -12,14 +12,15 @@ import pandas as pd
 from jointcausal import __version__
 from jointcausal.api import arguments
 from jointcausal.errors import InputError, suggestion
-from jointcausal.knowledge import constrain
+from jointcausal.knowledge import as_knowledge, constrain
 from jointcausal.knowledge.derived import with_derived
 from jointcausal.methods.folding import run_folded
 from jointcausal.problem import Findings, Problem, RuleText, UserTest
 from jointcausal.result.result import Result
-from jointcausal.table.columns import DISCRETE, ORDINAL, RESCALED, Column
+from jointcausal.table.columns import DISCRETE, GROUPS, LIMITED, ORDINAL, RESCALED, TIME, WEIGHTS, Column, name_of
 from jointcausal.table.preparing import prepare_experiment
 from jointcausal.table.reading import FilePath
+from jointcausal.table.sampling import RowOptions, Sampling
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -27,15 +28,16 @@ if TYPE_CHECKING:
 
 class Method(NamedTuple):
     home: str  # "module:function", imported on use
-    takes: tuple[str, ...]  # besides data, types, missing, knowledge, seed, n_jobs and progress
+    takes: tuple[str, ...]  # besides data, types, missing, weights, knowledge, seed, n_jobs and progress
 
 
 _TESTS = ("alpha", "max_depth", "test")
+_ROWS = ("groups", "time", "lags", "censored")
 _RULES = ("rules", "extra_rules", "facts", "solver")
 METHODS = {
     "joint": Method(
         "methods.joint:joint",
-        (*_TESTS, *_RULES, "moral_graph", "interventions", "time_limit", "effort", "linear", "hidden"),
+        (*_TESTS, *_RULES, "moral_graph", "interventions", "time_limit", "effort", "linear", "hidden", *_ROWS),
     ),
     "pc-psl": Method("methods.pc_psl:pc_psl", (*_TESTS, *_RULES)),
     "cn-psl": Method("methods.cn_psl:cn_psl", (*_TESTS, *_RULES, "moral_graph", "search")),
@@ -54,6 +56,11 @@ def discover(
     *,
     types: Any = None,
     missing: Any = None,
+    weights: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    lags: int | None = None,
+    censored: Mapping[Hashable, Hashable] | None = None,
     knowledge: Any = None,
     rules: FilePath | None = None,
     extra_rules: FilePath | None = None,
@@ -77,6 +84,11 @@ def discover(
     method         "joint", "pc-psl", "cn-psl", "pc-stable", "triangle", "cn", "fci" or "fges"
     types          {"stage": "ordinal"}, or one word for all columns; the rest are inferred
     missing        values that stand for gaps: [-9, "Refused"] in all columns, or {"glucose": [0]}
+    weights        a column, or a number for each row: how many rows it stands for, or else its weight in a survey
+    groups         the column of the patient, site or family that a row belongs to; by default an ID that repeats
+    time           the column of dates or steps; True for the rows' order, False for none; by default found out
+    lags           how many steps back a cause may lie; by default as the data say
+    censored       {"time": "event"}: a length of time, and the column that is true where its end was seen
     knowledge      a `Knowledge`, a Tetrad knowledge file or pgmpy's `ExpertKnowledge`; always obeyed
     rules          a rule file or rule text, in place of the method's own
     extra_rules    the same, added to them
@@ -98,7 +110,7 @@ def discover(
 
     Faults in the input, and options that the method cannot honour, raise `InputError`.
     """
-    started = time.monotonic()
+    started = monotonic()
     arguments.check_numbers(alpha, max_depth, seed, time_limit)
     options["linear"] = arguments.switch(linear, "linear") or None
     options["hidden"] = None if arguments.switch(hidden, "hidden") else False
@@ -112,20 +124,29 @@ def discover(
         "test": test,
         "moral_graph": moral_graph,
         "time_limit": time_limit,
+        "groups": None if groups is False else groups,
+        "time": None if time is False else time,
+        "lags": lags,
+        "censored": censored,
         **options,
     }
     run = _choose(method, [name for name, value in given.items() if value is not None])
     threads, progress = arguments.threads(n_jobs), progress or (lambda stage: None)
     progress("reading the table")
-    table, columns, set_rows = prepare_experiment(data, types, missing, interventions)
+    knowledge = as_knowledge(knowledge)
+    texts = arguments.rule_text(rules, "rules"), arguments.rule_text(extra_rules, "extra_rules")
+    honoured, is_named = "groups" in METHODS[method].takes, arguments.naming(knowledge, texts)
+    rows = RowOptions(weights, groups, time, lags, censored, honoured, is_named)
+    table, columns, set_rows, sampling = prepare_experiment(data, types, missing, interventions, rows)
     problem = Problem(
         table,
         with_derived(constrain(knowledge, table, columns), table, columns),
-        rules=arguments.rule_text(rules, "rules"),
-        extra_rules=arguments.rule_text(extra_rules, "extra_rules"),
+        rules=texts[0],
+        extra_rules=texts[1],
         facts=arguments.fact_frames(facts),
         set_aside=tuple(column.name for column in columns if column.reason),
         interventions=set_rows,
+        sampling=sampling,
         alpha=float(alpha),
         max_depth=max_depth,
         test=test,
@@ -138,9 +159,8 @@ def discover(
     )
     findings, settings = run_folded(run, problem, columns), _settings(method, problem, time_limit)
     masks = {table.names[at]: mask for at, mask in problem.interventions.items()}
-    return Result(
-        _portrayed(columns, problem, findings), table, problem.constraints, findings, settings, interventions=masks
-    )
+    columns, settings = _portrayed(columns, problem, findings), settings | _row_settings(rows, columns, sampling)
+    return Result(columns, table, problem.constraints, findings, settings, interventions=masks, sampling=sampling)
 
 
 def _portrayed(columns: tuple[Column, ...], problem: Problem, findings: Findings) -> tuple[Column, ...]:
@@ -152,7 +172,13 @@ def _portrayed(columns: tuple[Column, ...], problem: Problem, findings: Findings
 
     def portrayed(column: Column, kind: str, family: str, transform: str) -> Column:
         levels = column.levels if kind in (DISCRETE, ORDINAL) else ()
-        return replace(column, kind=kind, levels=levels, family=family, transform=transform or column.transform)
+        return replace(
+            column,
+            kind=kind,
+            levels=levels,
+            family=family,
+            transform=column.transform if column.transform == LIMITED else transform or column.transform,
+        )
 
     return tuple(column if column.reason else portrayed(column, *by_name[column.name]) for column in columns)
 
@@ -165,7 +191,7 @@ def _choose(method: str, given: list[str]) -> Callable[[Problem], Findings]:
     for option in given:
         able = [name for name, other in METHODS.items() if option in other.takes]
         if not able:
-            known = {"types", "missing", "knowledge", "seed", "n_jobs"}.union(
+            known = {"types", "missing", "weights", "knowledge", "seed", "n_jobs"}.union(
                 *(other.takes for other in METHODS.values())
             )
             raise InputError(f"There is no option {option!r}.{suggestion(option, known)}")
@@ -195,6 +221,17 @@ def _settings(method: str, problem: Problem, time_limit: float | None) -> dict[s
         if value is not None and name in METHODS[method].takes:
             settings[name] = value.item() if hasattr(value, "item") else value
     return settings
+
+
+def _row_settings(asked: RowOptions, columns: tuple[Column, ...], sampling: Sampling) -> dict[str, Any]:
+    groups, time, weights = ([c.name for c in columns if c.reason == why] for why in (GROUPS, TIME, WEIGHTS))
+    found = {
+        "groups": groups,
+        "time": time[0] if time else sampling.steps is not None,
+        "weights": weights[0] if weights else asked.weights is not None,
+        "censored": {name_of(a): name_of(b) for a, b in (asked.censored or {}).items()},
+    }
+    return {name: value for name, value in found.items() if value}
 
 
 def _text(rules: RuleText | None) -> str | None:

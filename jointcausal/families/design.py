@@ -30,7 +30,7 @@ class Design(NamedTuple):
     probes: Ints
     levels: Ints
     codes: NDArray[np.uint8]  # the level or, for a measurement, whether it is at its atom
-    counts: Singles  # the numbers themselves, for a variable that may be a count
+    counts: Singles  # the numbers themselves, for a variable that may be a count; a censored time's hazards
     weights: Singles  # by regime
     # For a measurement as a child: its raw value, its normal scores unless it looks Gaussian, and its first functions.
     responses: Ints  # their columns, or 0. Tied values are spread over their rounding step there
@@ -91,6 +91,8 @@ def draw_up(view: View, regime: Ints, weights: Floats, bends: bool) -> Drawing:
             design.codes[at, real] = values if basis.levelled else places == basis.atom
         if table.variables[at].counted:
             design.counts[at, real] = table.numbers(at)
+        if table.variables[at].ends is not None:
+            design.counts[at, real] = table.variables[at].hazards(values)
         if at in steps:
             step, log_steps = steps[at]
             if step is not None:

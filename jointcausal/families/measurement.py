@@ -364,6 +364,7 @@ class Measurement(Family):
         measured = CONTINUOUS in kinds or not (
             child.levels or (child.variable.counted and child.basis.knots[-1] < 1 << 24)
         )
+        measured &= child.variable.ends is None
         if self.variant == RANKED:
             return (
                 measured

@@ -20,6 +20,7 @@ from jointcausal.families.choice import best_of, run_kernel
 from jointcausal.families.count import Count
 from jointcausal.families.design import PSEUDO_ROWS, draw_up, regimes
 from jointcausal.families.family import Child, Family, Fit
+from jointcausal.families.hazard import Hazard
 from jointcausal.families.hurdle import PARTS, Hurdle
 from jointcausal.families.linear import Linear
 from jointcausal.families.logit import Logit
@@ -43,6 +44,7 @@ FAMILIES: tuple[Family, ...] = (
     Measurement(OWN),
     Hurdle(),
     Count(),
+    Hazard(),
 )
 LINEAR, TABLE, LOGIT, _, _, _, MEASUREMENT = range(7)
 _MOST_BYTES = 8 << 30

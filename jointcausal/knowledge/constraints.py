@@ -31,6 +31,10 @@ class Constraints:
     tiers: Ints  # of each variable, from 0, or -1 for none
     untestable: Ints = field(default_factory=lambda: NO_PAIRS)  # pairs that are forbidden since they share no rows
     unconfounded: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # variables that have no hidden cause
+    roles: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # of each variable, if the table is unrolled
+
+    def role_of_each(self, size: int) -> Ints:
+        return np.pad(self.roles, (0, size - len(self.roles)))
 
     @classmethod
     def none(cls, size: int) -> "Constraints":
@@ -79,6 +83,11 @@ def constrain(given: Any, table: Table, columns: Sequence[Column]) -> Constraint
             raise InputError(f"Knowledge: the edge {a!r} -> {b!r} is required, but {obstacle}.")
     _refuse_cycles(required, tier_of)
     arcs = np.array([(position[a], position[b]) for a, b in required], np.int64).reshape(-1, 2)
+    for at in (at for at, variable in enumerate(table.variables) if variable.ends is not None):
+        barred[at] |= (tiers <= tiers[at]) | (
+            tiers[at] < 0
+        )  # a censored time causes only what the knowledge puts later
+        barred[at, [at, *arcs[arcs[:, 0] == at, 1]]] = False
     apart = _never_together(table, barred, arcs)
     barred[tuple(with_reverses(apart).T)] = True
     return Constraints(barred, arcs, tiers, apart, exogenous)

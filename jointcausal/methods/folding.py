@@ -124,4 +124,6 @@ def _unfolded(found: Findings, owner: Ints, kept: Ints) -> Findings:
         [found.portraits[at] for at in owner] if found.portraits else (),
         found.pag and spread_graph(found.pag),
         None if found.hidden is None else spread_hidden(found.hidden),
+        None if found.lagged is None else spread(found.lagged),
+        *(np.flatnonzero(np.isin(owner, some)) for some in (found.timed, found.grouped)),
     )

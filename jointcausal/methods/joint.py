@@ -7,6 +7,7 @@ from jointcausal import tuning
 from jointcausal.errors import InputError
 from jointcausal.families.model import Model
 from jointcausal.independence.choice import NONLINEAR
+from jointcausal.methods.dependent import run_dependent
 from jointcausal.methods.joint_findings import findings
 from jointcausal.methods.joint_hidden import with_factors, with_ties
 from jointcausal.methods.joint_stages import Stages
@@ -24,10 +25,15 @@ from jointcausal.search.ordering.posterior import choose_safest
 from jointcausal.stats.canonical import canonical
 from jointcausal.stats.screens import calibrated
 from jointcausal.stats.view import view_of
+from jointcausal.table.limits import MIN_ROWS
 from jointcausal.table.model import Sample
 
 
 def joint(problem: Problem) -> Findings:
+    return run_dependent(_on_independent_rows, problem)
+
+
+def _on_independent_rows(problem: Problem) -> Findings:
     solver, effort = choice(problem, "solver", SOLVERS), _effort(problem)
     book = read_rules(problem, "joint")
     bends, canon = not problem.options.get("linear"), canonical(Sample(problem.table, problem.interventions))
@@ -41,7 +47,7 @@ def joint(problem: Problem) -> Findings:
     model = Model(filled, interventions, bends, unit)
     problem.progress("screening pairs")
     tested = Sample(filled if problem.test == NONLINEAR or are_selective(view) else view, interventions).head(
-        tuning.ENOUGH_ROWS
+        min(tuning.ENOUGH_ROWS, max(round(table.unit * table.rows), MIN_ROWS))
     )
     screening = Screening(problem, tested, model.scorer)
     reasoner = Reasoner(book, screening, solver)
@@ -63,7 +69,11 @@ def joint(problem: Problem) -> Findings:
     directions = Directions(causal, search)
     posterior = sample(search, directions, math.ceil(tuning.SAMPLING_ROUNDS[search.fitting] * effort))
     choose_safest(search, posterior, directions)
-    graph, posterior = direct_by_shape(search, Directions(causal, search), posterior)
+    directions = Directions(causal, search)
+    if problem.sampling.groups is None:  # taking out a group's share blurs every shape
+        graph, posterior = direct_by_shape(search, directions, posterior)
+    else:
+        graph = directions(search.dag)
     return findings(graph, causal, search, screening, posterior, reasoner, canon.signs, causes)
 
 

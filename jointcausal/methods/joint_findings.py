@@ -33,8 +33,8 @@ def findings(
 ) -> Findings:
     problem, dag, size = causal.book.problem, search.seen_dag, search.seen
     graph = graph.part(graph.edges[:, 0] < size, size)
-    pairs = np.column_stack(np.triu_indices(size, 1)) if size <= _ALL_PAIRS else causal.pairs
-    pairs = distinct_pairs(pairs, causes.pairs) if causes else pairs
+    every = np.column_stack(np.triu_indices(problem.columns * (problem.columns <= _ALL_PAIRS), 1))
+    pairs = distinct_pairs(every, causal.pairs, causes.pairs if causes else every)
 
     def shares(by_arc: np.ndarray, pairs: Ints) -> np.ndarray:
         return np.append(by_arc, 0)[[search.candidates.numbers(arcs) for arcs in (pairs, pairs[:, ::-1])],]

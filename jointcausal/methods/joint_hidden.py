@@ -60,6 +60,7 @@ def with_ties(stages: Stages, search: OrderingSearch, dependent: Ints) -> Causes
     # Where the knowledge allows no edge, a tie has no rival, and the DAG shows no sign of it.
     barred = stages.problem.constraints.forbidden
     bare = dependent[barred[tuple(dependent.T)] & barred[tuple(dependent.T[::-1])] & ~is_in(dependent, wishes.pairs)]
+    bare = bare[~search.roles[bare].any(axis=1)]
     wishes = wishes._replace(pairs=np.vstack([wishes.pairs, bare]), nats=np.append(wishes.nats, [1e-9] * len(bare)))
     found = TieSearch(search, wishes, stages.problem.seed)
     if not found.run():

@@ -38,7 +38,7 @@ class Stages:
     effort: float
 
     def new_search(self, model: Model, constraints: Constraints | None = None) -> OrderingSearch:
-        problem, prior = self.problem, EdgePrior(self.table, model.scorer)
+        problem, prior = self.problem, EdgePrior(self.table, model.scorer, self.problem.constraints.roles)
         return OrderingSearch(
             model, prior, constraints or problem.constraints, problem.seed, problem.threads, problem.deadline
         )

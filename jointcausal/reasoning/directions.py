@@ -5,6 +5,7 @@ import numpy as np
 from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.graph import MarkedGraph, Reason, equivalence_class
 from jointcausal.graph.equivalence import turned_with
+from jointcausal.knowledge.roles import are_mute
 from jointcausal.problem import Problem
 from jointcausal.reasoning.program import VIOLATED, CausalProgram
 from jointcausal.reasoning.rounding import held_by_rules
@@ -19,6 +20,7 @@ class Directions:
         problem, seen = causal.book.problem, causal.book.problem.table.size
         best, self._tied = search.dag, search.tied
         self.size = max(search.size, search.tied.max(initial=0) + 1)
+        self._mute = are_mute(problem.constraints.role_of_each(self.size))
         self._reasons = np.zeros((self.size, self.size), np.int8)
         steer = steering(causal, best, causal.by_user)
         favoured = steer.rules.arcs[steer.rules.bonus > causal.layout.reverse(steer.rules.bonus) + VIOLATED]
@@ -35,10 +37,14 @@ class Directions:
         self._reasons[tuple(arcs.T)] = reason
 
     def __call__(self, dag: Ints) -> MarkedGraph:
-        arcs = np.vstack([dag, self._tied])
-        return equivalence_class(self.size, arcs, self._reasons[arcs[:, 0], arcs[:, 1]]).part(
-            slice(len(dag)), self.size
+        heard = np.flatnonzero(~self._mute[dag].any(axis=1))
+        arcs, graph = (
+            np.vstack([dag[heard], self._tied]),
+            MarkedGraph.of_arcs(self.size, dag, self._reasons[tuple(dag.T)]),
         )
+        found = equivalence_class(self.size, arcs, self._reasons[tuple(arcs.T)])
+        graph.marks[heard], graph.reasons[heard] = found.marks[: len(heard)], found.reasons[: len(heard)]
+        return graph
 
     def _mark_interventions(self, problem: Problem) -> None:
         """An edge is identified if in some row just one of its ends was set."""

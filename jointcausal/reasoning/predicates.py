@@ -18,6 +18,7 @@ INFERRED = {
     "Causes": Builtin("A, B", False, "A is a direct cause of B"),
 }
 HIDDEN = {"Confounded": Builtin("A, B", True, "A and B have a hidden cause in common")}
+LAGGED = {"Lagged": Builtin("A, B", False, "A at an earlier step of time is a direct cause of B")}
 _GIVEN = {
     "Variable": Builtin("A", False, "A is a column"),
     "Candidate": Builtin("A, B", True, "the pair is considered; Adj and Causes are 0 for other pairs"),
@@ -45,7 +46,7 @@ OBSERVED = {
 
 
 def inferred_by(method: str) -> dict[str, Builtin]:
-    return INFERRED | HIDDEN if method == "joint" else INFERRED
+    return INFERRED | HIDDEN | LAGGED if method == "joint" else INFERRED
 
 
 def rule_file(method: str) -> str:

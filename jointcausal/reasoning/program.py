@@ -22,8 +22,9 @@ from jointcausal.graph.pairs import (
     with_reverses,
 )
 from jointcausal.psl import GroundProgram, Predicate, Rule, ground, wanted_atoms
+from jointcausal.reasoning.lagged import lagged_atoms, lagged_pairs, over_all_pairs
 from jointcausal.reasoning.layout import Layout, Roles
-from jointcausal.reasoning.predicates import HIDDEN, INFERRED
+from jointcausal.reasoning.predicates import HIDDEN, INFERRED, LAGGED
 from jointcausal.reasoning.rulebook import Rulebook
 
 _ROLES = np.array(["Adj", "forward", "backward", *HIDDEN], object)
@@ -109,7 +110,9 @@ def ground_rules(
     A built-in predicate that is neither `inferred` nor in `evidence` is 0 everywhere.
     """
     rules = book.rules if rules is None else rules
-    return CausalProgram(book, Layout(pairs), ground(rules, _predicates(book, pairs, evidence, rules, inferred)))
+    program = ground(rules, _predicates(book, pairs, evidence, rules, inferred))
+    is_unrolled = book.problem.columns < book.problem.table.size
+    return CausalProgram(book, Layout(pairs), over_all_pairs(program, book.problem, pairs) if is_unrolled else program)
 
 
 def candidates(book: Rulebook, pairs: Ints) -> Ints:
@@ -125,9 +128,10 @@ def candidates(book: Rulebook, pairs: Ints) -> Ints:
         asked.setdefault(particular, []).append(rule)
     for particular, rules in asked.items():
         predicates = _predicates(book, pairs if particular else NO_PAIRS, {}, rules, INFERRED | HIDDEN)
-        for atoms in wanted_atoms(rules, predicates).values():
+        for name, atoms in wanted_atoms(rules, predicates).items():
             wanted = np.column_stack([position.get_indexer(atoms[column]) for column in atoms])
-            found.append(wanted[(wanted >= 0).all(axis=1) & (wanted[:, 0] != wanted[:, 1])])
+            wanted = wanted[(wanted >= 0).all(axis=1)]
+            found.append(lagged_pairs(book.problem, wanted) if name in LAGGED else wanted[np.diff(wanted)[:, 0] != 0])
     pairs = distinct_pairs(*found)
     a, b = pairs.T
     # Knowledge that bars an edge leaves a hidden cause possible.
@@ -137,13 +141,15 @@ def candidates(book: Rulebook, pairs: Ints) -> Ints:
 def _predicates(
     book: Rulebook, pairs: Ints, evidence: Mapping[str, Atoms], rules: Sequence[Rule], inferred: Container[str]
 ) -> list[Predicate]:
-    table, constraints = book.problem.table, book.problem.constraints
-    columns, arcs = pd.CategoricalDtype(list(table.names)), with_reverses(pairs)
+    problem, constraints, size = book.problem, book.problem.constraints, book.problem.columns
+    past, pairs = lagged_atoms(problem, pairs), pairs[pairs[:, 1] < size]
+    columns, arcs = pd.CategoricalDtype(list(problem.table.names[:size])), with_reverses(pairs)
     listed = {
         "Adj": pairs,
         "Causes": arcs,
         "Confounded": pairs if "Confounded" in inferred else NO_PAIRS,
-        "Variable": np.arange(table.size)[:, None],
+        "Lagged": past,
+        "Variable": np.arange(size)[:, None],
         "Candidate": pairs,
         "KnowledgeRequires": constraints.required,
         "KnowledgeForbids": arcs[constraints.forbidden[arcs[:, 0], arcs[:, 1]]],
@@ -154,13 +160,17 @@ def _predicates(
         if name in INFERRED or name.upper() in used:
             arguments = listed.get(name, np.zeros((0, builtin.arity), np.int64))
             frame = _frame(evidence.get(name, Atoms(arguments, np.ones(len(arguments)))), columns)
-            observed, targets = (None, frame) if name in inferred else (frame, None)
+            observed, targets = (None, frame) if name in inferred or name in LAGGED else (frame, None)
             predicates.append(Predicate(name, builtin.arity, observed, targets, builtin.symmetric, True))
     return predicates + [predicate for predicate in book.facts if predicate.name.upper() in used]
 
 
 def _frame(atoms: Atoms, columns: pd.CategoricalDtype) -> pd.DataFrame:
     dtypes = [columns] * atoms.arguments.shape[1]
+    if not (
+        kept := (atoms.arguments[:, : len(dtypes) - bool(atoms.labels)] < len(columns.categories)).all(axis=1)
+    ).all():
+        atoms = Atoms(atoms.arguments[kept], atoms.values[kept], atoms.labels)
     if atoms.labels:
         dtypes[-1] = pd.CategoricalDtype(list(atoms.labels))
     cells = [

@@ -8,7 +8,7 @@ from jointcausal.graph.pairs import siblings
 from jointcausal.psl import solve
 from jointcausal.reasoning.confounding import Confounding
 from jointcausal.reasoning.consensus import reach_consensus
-from jointcausal.reasoning.predicates import HIDDEN, INFERRED
+from jointcausal.reasoning.predicates import HIDDEN, INFERRED, LAGGED
 from jointcausal.reasoning.program import VIOLATED, Atoms, CausalProgram, candidates, ground_rules
 from jointcausal.reasoning.rulebook import Rulebook, mentions
 from jointcausal.reasoning.screening import Screening
@@ -25,7 +25,9 @@ class Reasoner:
     def __init__(self, book: Rulebook, screening: Screening, solver: str) -> None:
         self._whole, self._screening, self._solver = book, screening, solver
         # To the search for DAGs, the hidden causes are given.
-        book = self._book = book.only(mentions(rule, INFERRED) or not mentions(rule, HIDDEN) for rule in book.rules)
+        book = self._book = book.only(
+            mentions(rule, INFERRED | LAGGED) or not mentions(rule, HIDDEN) for rule in book.rules
+        )
         self.binding = np.array(book.by_user) | [rule.hard or rule.weight >= _FAINT for rule in book.rules]
         self.speaks_of_hidden = self._whole.uses("Confounded")
         self.rounds = 0  # of consensus

@@ -12,7 +12,7 @@ from jointcausal.problem import Problem
 from jointcausal.psl import Predicate, Rule, parse
 from jointcausal.psl.facts import Database
 from jointcausal.psl.syntax import Atom, Comparison, Variable, leaves
-from jointcausal.reasoning.predicates import HIDDEN, INFERRED, OBSERVED, Builtin, inferred_by, rule_file
+from jointcausal.reasoning.predicates import HIDDEN, INFERRED, LAGGED, OBSERVED, Builtin, inferred_by, rule_file
 from jointcausal.shipped import shipped
 from jointcausal.table import clean_facts
 
@@ -60,7 +60,7 @@ def read_rules(problem: Problem, method: str) -> Rulebook:
     builtins = inferred_by(method) | OBSERVED[method]
     arities = _arities(problem, rules, builtins)
     _check_atoms(rules, builtins, arities)
-    names = (*problem.table.names, *problem.set_aside)
+    names = (*problem.table.names[: problem.columns], *problem.set_aside)
     slots = _column_slots(rules, builtins)
     for rule in rules:
         _check_constants(rule, slots, names)
@@ -69,6 +69,11 @@ def read_rules(problem: Problem, method: str) -> Rulebook:
         positions = [position for position in range(arity) if (name.upper(), position) in slots]
         atoms = clean_facts(problem.facts[name], name, arity, names, positions)
         facts.append(Predicate(name, arity, atoms, unlisted_zero=True))
+    if problem.timeless:
+        rules = tuple(rule for rule in rules if not mentions(rule, LAGGED))
+    timed = [rule for rule in rules if "Lagged" in builtins and mentions(rule, LAGGED)]
+    if timed and problem.sampling.steps is None:
+        raise timed[0].place.error("Lagged needs rows in time. Name the time, or pass time=True.")
     known = {_clause(rule) for rule in own + knowledge}
     return Rulebook(problem, builtins, rules, tuple(_clause(rule) not in known for rule in rules), tuple(facts))
 
@@ -99,7 +104,7 @@ def _arities(problem: Problem, rules: Sequence[Rule], builtins: Mapping[str, Bui
 def _check_atoms(rules: Sequence[Rule], builtins: Mapping[str, Builtin], arities: Mapping[str, int]) -> None:
     declared = [Predicate(name, arity) for name, arity in arities.items()]
     for name, builtin in builtins.items():
-        targets = pd.DataFrame(columns=range(builtin.arity)) if name in INFERRED | HIDDEN else None
+        targets = pd.DataFrame(columns=range(builtin.arity)) if name in INFERRED | HIDDEN | LAGGED else None
         declared.append(Predicate(name, builtin.arity, targets=targets))
     names = {predicate.name.upper(): predicate.name for predicate in declared}
     for atom in (atom for rule in rules for atom in rule.atoms):

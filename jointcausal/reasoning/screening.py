@@ -31,6 +31,7 @@ class Screening:
     def __init__(self, problem: Problem, seen: Sample[View], scorer: Scorer) -> None:
         self.size = seen.table.size
         moral = _moral_graph(problem, scorer)
+        moral = moral[moral[:, 0] < problem.columns]
         self._test = independence_test(seen.observational(), problem.test, problem.threads)
         self._deadline = problem.deadline
         self._start_round()

@@ -20,6 +20,7 @@ from jointcausal.table import Column, Table
 from jointcausal.table.columns import categories, known_name, listing, name_of
 from jointcausal.table.interventions import intervention_masks
 from jointcausal.table.preparing import prepare_experiment
+from jointcausal.table.sampling import RowOptions
 
 _SHOWN = 5
 
@@ -77,7 +78,7 @@ def check_graph(
     check_level(alpha)
     is_result = hasattr(graph, "findings")
     if data is not None:
-        table, columns, masks = prepare_experiment(data, types, missing, interventions)
+        table, columns, masks, _ = prepare_experiment(data, types, missing, interventions, RowOptions())
     elif not is_result or graph.table is None:
         raise InputError("check_graph needs data, since this graph does not hold the rows it came from.")
     elif types is not None or missing is not None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count, islice
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from jointcausal.knowledge import Constraints
 from jointcausal.problem import Findings
 from jointcausal.table import Column, Table
 from jointcausal.table.columns import known_name
+from jointcausal.table.sampling import Sampling
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -40,6 +41,7 @@ class Record:
     settings: Mapping[str, Any]  # values that JSON can hold, "method" among them
     rows: int = 0
     interventions: Mapping[str, Bools] | None = None  # by column, for `check`; not saved
+    sampling: Sampling = field(default_factory=Sampling)  # nor is this
 
     def __post_init__(self) -> None:
         if self.table is not None:
@@ -103,6 +105,20 @@ class Record:
             frame["strength"] = effects.strength.to_numpy(float)[at]
             frame["curved"] = (~effects.form.isin(["", "straight"]) | (effects.partner >= 0)).to_numpy(bool)[at]
         return frame.reset_index(drop=True)
+
+    @cached_property
+    def lagged(self) -> pd.DataFrame:
+        """Causes at earlier steps: `source` acts on `target` so many steps later. A column's own past is among them.
+
+        `confidence` and `strength` are as in `edges`.
+        """
+        frame = self.findings.lagged
+        if frame is None:
+            frame = pd.DataFrame(0, [], ["a", "b", "lag"]).assign(confidence=0.0, strength=0.0)
+        sources, targets = self.places[frame[["a", "b"]].to_numpy(np.int64)].T
+        named = frame.drop(columns=["a", "b"]).assign(source=self._index[sources], target=self._index[targets])
+        order = np.lexsort((frame.lag, self._ranks[targets], self._ranks[sources]))
+        return named[["source", "target", "lag", "confidence", "strength"]].take(order).reset_index(drop=True)
 
     @cached_property
     def hidden(self) -> pd.DataFrame:
@@ -193,9 +209,13 @@ class Record:
     def _index(self) -> pd.Index:
         return pd.Index(self.labels, tupleize_cols=False)
 
+    @cached_property
+    def _ranks(self) -> Ints:
+        return np.argsort(sorted(range(len(self.columns)), key=lambda at: _natural(self.columns[at].name)))
+
     def describe(self, ends: Ints, directed: Bools) -> pd.DataFrame:
         """Pairs with their measures, sorted by name and indexed by their place in `ends`."""
-        rank = np.argsort(sorted(range(len(self.columns)), key=lambda at: _natural(self.columns[at].name)))
+        rank = self._ranks
         ranks = rank[self.places[ends]]
         ends = np.where((directed | (ranks[:, 0] < ranks[:, 1]))[:, None], ends, ends[:, ::-1])
         pairs = self.findings.pairs

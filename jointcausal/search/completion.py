@@ -69,7 +69,7 @@ def complete(
 ) -> Filled:
     """For the view of a canonical table. The draws are from the given `dag`, or else from one that is learned."""
     if not view.has_gaps:
-        return Filled(view, 1.0)
+        return Filled(view, view.unit)
     random, whole = np.random.default_rng(seed), Sample(view.source, interventions)
     part = whole.head(tuning.ENOUGH_ROWS)
     usual, least = np.quantile(part.table.seen_together[np.triu_indices(view.size, 1)], [0.75, 0.05])
@@ -84,7 +84,7 @@ def complete(
     for turn in range(rounds):
         filled = view_of(replace(part.table, values=gaps.values), view.reading)
         # Draws that have not settled would pass for long tails and curves, and those would keep them as they are.
-        model = Model(filled, part.interventions, bends and 2 * (turn + 1) > rounds)
+        model = Model(filled, part.interventions, bends and 2 * (turn + 1) > rounds, view.unit)
         # Draws bear out any table that they came from, so a wrong one has to be caught early. Lines are more forgiving.
         tabled = view.levels.all()
         if dag is None and (tabled or turn < 3 or turn % 2 == 0):
@@ -109,7 +109,7 @@ def complete(
             if time.monotonic() > deadline:
                 break
     # The fit wanders from one round to the next, which adds to the error that the gaps leave anyway.
-    unit = float(usual / (1 + (1 - usual) / (2 - usual)))
+    unit = view.unit * float(usual / (1 + (1 - usual) / (2 - usual)))
     return Filled(view_of(replace(view.source, values=gaps.values), view.reading), unit)
 
 

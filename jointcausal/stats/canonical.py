@@ -43,7 +43,7 @@ def canonical(sample: Sample) -> Canon:
         block = np.nan_to_num(standardise(np.array([table.numbers(at) for at in chosen])), copy=False)
         signs[chosen] = np.where(np.vecdot(block, np.abs(block)) < 0, -1, 1)
         fixed += _rows(np.rint(np.abs(block) * 10**_DIGITS).astype(np.uint64))
-    signs[[variable.counted for variable in table.variables]] = 1
+    signs[[variable.counted or variable.ends is not None for variable in table.variables]] = 1
     for mask in sample.interventions.values():
         fixed += _rows(mask[None].astype(np.uint64))
 

@@ -64,7 +64,7 @@ def view_of(table: Table, reading: Reading | None = None) -> View:
         variables[at] = _LINE
     for first in range(0, len(lines), step):
         values[lines[first : first + step]] = standardise(values[lines[first : first + step]])
-    return View(table.names, values, tuple(variables), table, reading)
+    return View(table.names, values, tuple(variables), table, reading, unit=table.unit)
 
 
 _LINE = Variable()

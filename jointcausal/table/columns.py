@@ -9,7 +9,9 @@ from unicodedata import normalize
 from jointcausal.errors import InputError, suggestion
 
 DISCRETE, ORDINAL, COUNT, CONTINUOUS, SET_ASIDE = "discrete", "ordinal", "count", "continuous", "set aside"
-RESCALED, MERGED = "on a scale of its own", "spellings merged"
+CENSORED = "censored"
+GROUPS, TIME, WEIGHTS, EVENT = "the groups", "the time", "the weights", "the event of"  # why a column is no variable
+RESCALED, MERGED, LIMITED = "on a scale of its own", "spellings merged", "values beyond a limit were drawn"
 
 
 @dataclass(frozen=True)

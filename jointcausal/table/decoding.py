@@ -12,10 +12,11 @@ from jointcausal.arrays import Floats, Ints
 from jointcausal.errors import DataWarning, InputError
 from jointcausal.table import cells
 from jointcausal.table.cells import as_text
-from jointcausal.table.columns import DISCRETE, MERGED, ORDINAL
+from jointcausal.table.columns import DISCRETE, LIMITED, MERGED, ORDINAL
 from jointcausal.table.labelled import IN_ORDER_OF_CODES
 from jointcausal.table.limits import MAX_LEVELS
 
+DATES = "dates"
 FEW_VALUES = 10  # numbers with no more distinct values than this may be codes
 
 
@@ -25,6 +26,7 @@ class Decoded(NamedTuple):
     reason: str = ""  # why the column cannot be used
     transform: str = ""
     ordered: bool = False  # whether the categories are in their own order
+    beyond: Floats | None = None  # -1 where a value is only known to be below the one given, and 1 where above
 
 
 def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) -> Decoded:
@@ -38,7 +40,7 @@ def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) 
         origin = pd.Timedelta(0) if kind == "m" else column.min()
         return Decoded(((column - origin) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan))
     if kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
-        return Decoded(np.where(column.isna(), np.nan, 0), reason="dates")
+        return Decoded(np.where(column.isna(), np.nan, pd.factorize(column)[0]), reason=DATES)
     if isinstance(column.dtype, pd.CategoricalDtype) and wanted in (None, ORDINAL):
         can_be_ordered = wanted == ORDINAL and column.attrs.get(IN_ORDER_OF_CODES)
         if column.cat.ordered or can_be_ordered:
@@ -52,7 +54,9 @@ def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) 
     present = [text for text in texts if text not in cells.GAPS]
     sample = sorted(present)[:: len(present) // 50 + 1]
     if wanted is None and sum(map(cells.is_date, sample)) > 0.8 * len(sample):
-        return Decoded(_spread(codes, [math.nan if text in cells.GAPS else 0 for text in texts]), None, "dates")
+        return Decoded(
+            _spread(codes, [math.nan if text in cells.GAPS else at for at, text in enumerate(texts)]), None, DATES
+        )
     declared = wanted == DISCRETE or (wanted is None and isinstance(column.dtype, pd.CategoricalDtype))
     if not declared and (wanted or any(mark.isdigit() for text in sample for mark in text[:4])):
         numbers = _numbers(found, texts, name, point)
@@ -63,8 +67,17 @@ def decode(column: pd.Series, name: str, wanted: str | None, point: str | None) 
         is_unit = strays == [codes[0]] and measured > 1 and np.count_nonzero(codes == codes[0]) == 1
         # Whole numbers beside ">3" may be classes, as of children. Fractions beside "<0.1" are measurements.
         has_fractions = measured > 2 and any(value is not None and value % 1 > 0 for value in numbers)
-        is_censored = has_fractions and all(cells.is_censored(texts[at]) for at in strays)
-        if strays and (wanted or is_unit or is_censored or measured > max(FEW_VALUES, len(strays))):
+        limits = [at for at in strays if cells.is_censored(texts[at])]
+        is_measured = wanted or measured > max(FEW_VALUES, len(strays) - len(limits))
+        if strays and strays == limits and measured > 2 and wanted != ORDINAL and (has_fractions or is_measured):
+            sides = [(text[0] in ">≥") - (text[0] in "<≤") for text in texts]
+            bare = [text.lstrip("<>=≤≥").strip() for text in texts]
+            values = _numbers(
+                [b if side else cell for cell, b, side in zip(found, bare, sides, strict=True)], bare, name, point
+            )
+            return Decoded(_spread(codes, values), transform=LIMITED, beyond=np.nan_to_num(_spread(codes, sides)))
+        strays = [at for at in strays if at not in limits] or strays
+        if strays and (is_measured or is_unit):
             where = place(column.index, int((codes == strays[0]).argmax()))
             raise InputError(_about_stray(name, texts[strays[0]], where, wanted))
     return _categories(codes, texts, _gaps_among(texts, name), wanted, declared)
@@ -82,11 +95,6 @@ def _about_stray(name: str, text: str, where: str, wanted: str | None) -> str:
             "Number its levels, or make it an ordered pandas category."
         )
     fault = f"Column {name!r} should hold numbers, but {where} has {text!r}."
-    if cells.is_censored(text):
-        return (
-            f"{fault} Values beyond a limit of detection are not modelled, and gaps in their place would hide the "
-            "extremes. Write a number there, such as the limit."
-        )
     return (
         f"{fault} Write a number there. If the text stands for a gap, name it in `missing` (--missing). If the column "
         f"is an ID, set it aside with types={{{name!r}: 'ignore'}} (--types {shlex.quote(f'{name}=ignore')})."

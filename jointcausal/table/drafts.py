@@ -9,22 +9,23 @@ import pandas as pd
 
 from jointcausal.arrays import Floats, Ints
 from jointcausal.errors import InputError
-from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, ORDINAL, SET_ASIDE, Column
-from jointcausal.table.decoding import FEW_VALUES, place
+from jointcausal.table.columns import CENSORED, CONTINUOUS, COUNT, DISCRETE, ORDINAL, SET_ASIDE, Column
+from jointcausal.table.decoding import DATES, FEW_VALUES, place
 from jointcausal.table.limits import MAX_LEVELS, MIN_ROWS
 from jointcausal.table.model import Variable
 from jointcausal.table.outliers import ordinary
 from jointcausal.table.reading import as_text
 
+_ID, _FEW = "a row number or ID", f"fewer than {MIN_ROWS} values"
 MOST_CODES = 30  # whole numbers with no more distinct values than this may be levels
 _MOST_POINTS = 12  # of a rating scale
-_ID_NAME = re.compile(
+ID_NAME = re.compile(
     r"(?i:unnamed: 0|index|mrn|seqn|(.*[ _.-])?id|id[ _.-].*"
     r"|(patient|subject|participant|sample|record|case|row)[ _.-]?(id|no|nr|number)?)|.*[a-z](ID|Id)"
 )
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Draft:
     label: Hashable
     name: str
@@ -45,7 +46,14 @@ class Draft:
     doubtful: tuple[float, ...] = ()
     inputs: tuple[str, ...] = ()
     category: str = ""
+    beyond: Floats | None = None  # -1 where the value is below the one in `values`, and 1 where it is above
+    ends: Floats | None = None  # as in `Variable`
+    named: bool = False  # by the knowledge or the rules, and so no mere ID
     variable: Variable = field(default_factory=Variable)
+
+    @property
+    def is_label(self) -> bool:
+        return self.reason == _ID or "like an ID" in self.reason
 
     @property
     def measured(self) -> bool:
@@ -80,11 +88,20 @@ class Draft:
         steps = self._count(ordered)
         if self.wanted is None and self.categories is None and self.distinct > FEW_VALUES:
             self.reason = self._as_label(ordered)
+            if self.named and self.is_label:
+                is_site = self.distinct <= min(MAX_LEVELS, self.present / 2)
+                self.reason, self.wanted = "", DISCRETE if is_site else CONTINUOUS
         if self.distinct > 1 and self.wanted not in (DISCRETE, "raw") and not (self.categories or self.reason):
             rest = ordered[ordinary(ordered, steps.max(), self.distinct)]
             if len(rest) < len(ordered):
                 self.ordinary, self.suspects = (rest[0], rest[-1]), len(ordered) - len(rest)
         self._give_up_if_bare()
+
+    def take(self, rows: Ints, index: pd.Index) -> None:
+        """Go on with these rows, which may repeat."""
+        self.values, self.beyond = self.values[rows], None if self.beyond is None else self.beyond[rows]
+        self.reason, self.ordinary, self.suspects = self.reason * (self.reason != _FEW), None, 0
+        self.survey(index)
 
     def blank(self, rows: Ints) -> None:
         """Make gaps of these cells."""
@@ -96,7 +113,7 @@ class Draft:
 
     def encode(self) -> None:
         """Settle what the column may be and, if it may have levels, replace its values by their codes."""
-        self.variable = Variable(self._kinds(), raw=self.wanted == "raw")
+        self.variable = Variable(self._kinds(), raw=self.wanted == "raw", ends=self.ends)
         if not self.variable.categorical or (self.variable.ordered and self.distinct > MOST_CODES):
             return
         if self.few is None:
@@ -110,6 +127,8 @@ class Draft:
 
     def _kinds(self) -> tuple[str, ...]:
         """The likeliest first."""
+        if self.ends is not None or self.beyond is not None:
+            return (CONTINUOUS if self.ends is None else CENSORED,)
         if self.wanted:
             return (CONTINUOUS if self.wanted == "raw" else self.wanted,)
         if self.categories is not None:
@@ -138,7 +157,7 @@ class Draft:
         if self.distinct == 1:
             self.reason = "constant"
         elif self.present < MIN_ROWS:
-            self.reason = f"fewer than {MIN_ROWS} values"
+            self.reason = _FEW
 
     def _as_label(self, ordered: Floats) -> str:
         """What these numbers are, if they label rows and measure nothing."""
@@ -146,9 +165,9 @@ class Draft:
             return ""
         is_unique = self.distinct == len(self.values)
         is_run = is_unique and ordered[-1] - ordered[0] < len(ordered) * (1.5 if len(ordered) >= 50 else 1)
-        is_named = (is_unique or self.distinct > MOST_CODES) and _ID_NAME.fullmatch(self.name)
+        is_named = (is_unique or self.distinct > MOST_CODES) and ID_NAME.fullmatch(self.name)
         if (is_run or is_named) and not (ordered % 1).any():
-            return "a row number or ID"
+            return _ID
         if ordered[0] > 1900_00_00 and ordered[-1] < 2100_00_00:
-            return "dates" if (ordered % 100 <= 31).all() and (ordered % 10_000 <= 1231).all() else ""
+            return DATES if (ordered % 100 <= 31).all() and (ordered % 10_000 <= 1231).all() else ""
         return ""

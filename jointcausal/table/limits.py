@@ -8,6 +8,7 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000
 MOST_PARENTS = 64  # the default method keeps a set of them in one integer
 MOST_FACTORS = 20  # hidden causes of many columns, each of which takes the place of a parent
+MOST_LAGS = 60
 MAX_LEVELS = 250  # the counting kernels keep a code in one byte
 MAX_UNPACKED = 2_000_000_000  # bytes, of a compressed file
 MAX_LINE = 4_000_000  # bytes in one of its lines

@@ -20,6 +20,8 @@ class Variable:
     kinds: tuple[str, ...] = (CONTINUOUS,)
     points: Floats = field(default_factory=lambda: np.zeros(0))  # the number behind each level, if it has levels
     raw: bool = False  # whether the user wants it on no other scale
+    # Of a censored time: its sorted values, and the cumulative hazard at each, negated where the end was not seen.
+    ends: Floats | None = None
 
     @property
     def ordered(self) -> bool:
@@ -33,6 +35,12 @@ class Variable:
     def counted(self) -> bool:
         return COUNT in self.kinds
 
+    def hazards(self, values: Floats) -> Floats:
+        """Those of the nearest `ends`."""
+        assert self.ends is not None
+        scores, hazards = self.ends
+        return hazards[((scores[1:] + scores[:-1]) / 2).searchsorted(values)]
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -44,6 +52,7 @@ class Table:
     names: tuple[str, ...]
     values: Floats
     variables: tuple[Variable, ...]
+    unit: float = field(default=1.0, kw_only=True)  # what a row counts for
 
     @property
     def size(self) -> int:
@@ -82,9 +91,8 @@ class Table:
         return np.append(self.variables[at].points, np.nan)[self.codes(at)] if self.levels[at] else self.values[at]
 
     def select(self, chosen: list[int]) -> "Table":
-        return Table(
-            tuple(self.names[at] for at in chosen), self.values[chosen], tuple(self.variables[at] for at in chosen)
-        )
+        names, variables = (tuple(each[at] for at in chosen) for each in (self.names, self.variables))
+        return Table(names, self.values[chosen], variables, unit=self.unit)  # type: ignore[arg-type]
 
     def take(self, rows: Ints) -> Self:
         return replace(self, values=self.values.take(rows, axis=1))

@@ -3,24 +3,41 @@
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jointcausal.arrays import Bools, Floats
 from jointcausal.errors import DataWarning, InputError, suggestion
-from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, MERGED, ORDINAL, Column, known_name, listing, name_of
+from jointcausal.table.arranging import Arrangement
+from jointcausal.table.columns import (
+    CONTINUOUS,
+    COUNT,
+    DISCRETE,
+    EVENT,
+    GROUPS,
+    MERGED,
+    ORDINAL,
+    TIME,
+    WEIGHTS,
+    Column,
+    known_name,
+    listing,
+    name_of,
+)
 from jointcausal.table.decoding import decode
 from jointcausal.table.drafts import Draft
 from jointcausal.table.dummies import dummy_sets
 from jointcausal.table.formulas import relations
 from jointcausal.table.interventions import intervention_masks, split_interventions
-from jointcausal.table.limits import MOST_PARENTS
+from jointcausal.table.limits import MIN_ROWS, MOST_PARENTS
 from jointcausal.table.missing import Missing, marks_by_column, numbers_among, without_marks
 from jointcausal.table.model import Table
 from jointcausal.table.redundancy import duplicates
+from jointcausal.table.sampling import RowOptions, Sampling
 from jointcausal.table.sources import as_frame
+from jointcausal.table.survival import join_event, survival_hint, survival_pairs
 from jointcausal.table.vouching import settle_suspects
 
 Types = str | Mapping[Any, str] | None
@@ -30,44 +47,61 @@ _IGNORED = "ignored on request"
 _NAMED = 20  # columns named in one warning; `Result.types` has them all
 
 
+class Prepared(NamedTuple):
+    table: Table
+    columns: tuple[Column, ...]  # all of them, in the user's order
+    interventions: dict[int, Bools]  # the rows in which each variable was set
+    sampling: Sampling
+
+
+def prepare(data: Any, types: Types = None, missing: Missing = None) -> tuple[Table, tuple[Column, ...]]:
+    """For the methods that take the rows as independent, and as observed."""
+    return prepare_experiment(data, types, missing, None, RowOptions(), 4)[:2]
+
+
 def prepare_experiment(
-    data: Any, types: Types, missing: Missing, interventions: Any
-) -> tuple[Table, tuple[Column, ...], dict[int, Bools]]:
-    """As `prepare`, with the rows in which each variable was set. `interventions` is masks, or a column's label."""
-    frame = as_frame(data)
+    data: Any, types: Types, missing: Missing, interventions: Any, options: RowOptions, stacklevel: int = 3
+) -> Prepared:
+    """`interventions` is masks, or a column's label."""
+    frame = as_frame(data, MIN_ROWS if options.weights is None else 2)
     if isinstance(interventions, str | int):
         frame, interventions = split_interventions(frame, interventions)
     masks = intervention_masks(
         interventions, list(map(name_of, frame.columns)), frame.index if frame is data else len(frame)
     )
-    table, columns = prepare(frame, types, missing, masks)
-    return table, columns, {at: masks[name] for at, name in enumerate(table.names) if name in masks}
-
-
-def prepare(
-    data: Any, types: Types = None, missing: Missing = None, set_rows: Mapping[str, Bools] | None = None
-) -> tuple[Table, tuple[Column, ...]]:
-    """The table for the methods, and every column in the user's order. Rows keep their positions."""
-    frame = as_frame(data)
     in_users_order, values = _drafts(frame, types, missing)
     drafts = sorted(in_users_order, key=lambda draft: draft.name)  # as are the rows of `values`
+    timed = survival_pairs(options.censored, {draft.name: draft for draft in drafts}, frame.index)
     for draft in in_users_order:
+        draft.named = options.is_named(draft.name)
         draft.survey(frame.index)
-    settle_suspects(_usable(drafts), set_rows or {})
+    arranged = Arrangement(frame, drafts, options)
+    masks = {name: mask[arranged.rows] for name, mask in masks.items()}
+    for time, event in timed:
+        join_event(time, event)
+    settle_suspects(_usable(drafts), masks)
+    notes = arranged.notes + survival_hint(_usable(drafts))
     for draft in _usable(in_users_order):
         draft.encode()
-    notes = _find_duplicates(drafts)
-    notes += _find_derived([draft for draft in _usable(in_users_order) if draft.name not in (set_rows or {})])
+    if any(draft.beyond is not None for draft in _usable(drafts)):
+        from jointcausal.table.bounds import draw_beyond  # scipy is slow to import
+
+        draw_beyond(_usable(drafts))
+    notes += _find_duplicates(drafts)
+    notes += _find_derived([draft for draft in _usable(in_users_order) if draft.name not in masks])
 
     columns = tuple(draft.column() for draft in in_users_order)
     for note in _changes(columns) + notes:
-        warnings.warn(note, DataWarning, stacklevel=3 + (set_rows is not None))
+        warnings.warn(note, DataWarning, stacklevel=stacklevel)
     usable = _usable(drafts)
-    if len(usable) < len(drafts):
+    if not np.shares_memory(values[-1], drafts[-1].values):
+        values = np.array([draft.values for draft in usable])
+    elif len(usable) < len(drafts):
         for row, draft in enumerate(usable):  # close the ranks in place, since a copy doubles the memory
             values[row] = draft.values
     names, variables = zip(*((draft.name, draft.variable) for draft in usable), strict=True)
-    return Table(names, values[: len(usable)], variables), columns
+    were_set = {at: masks[name] for at, name in enumerate(names) if name in masks}
+    return Prepared(Table(names, values[: len(usable)], variables), columns, were_set, arranged.sampling)
 
 
 def _usable(drafts: list[Draft]) -> list[Draft]:
@@ -111,7 +145,7 @@ def _drafts(frame: pd.DataFrame, types: Types, missing: Missing) -> tuple[list[D
             else:
                 column = without_marks(column, marks[draft.name]) if draft.name in marks else column
                 decoded = decode(column, draft.name, draft.wanted, frame.attrs.get("decimal"))
-                draft.values[:], draft.categories, draft.reason, draft.transform, draft.ordered = decoded
+                draft.values[:], draft.categories, draft.reason, draft.transform, draft.ordered, draft.beyond = decoded
     for draft in drafts:
         if draft.wanted == "ignore":
             draft.reason = _IGNORED
@@ -165,7 +199,8 @@ def _changes(columns: tuple[Column, ...]) -> list[str]:
     if len(usable) < 2:
         detail = f" Set aside: {'; '.join(reasons.values())}." if reasons else ""
         raise InputError(f"A graph needs at least 2 usable columns, and the table has {len(usable)}.{detail}")
-    reasons.pop(_IGNORED, None)
+    asked = (_IGNORED, GROUPS, TIME, WEIGHTS, EVENT)
+    reasons = {reason: names for reason, names in reasons.items() if not reason.startswith(asked)}
     found = {
         "Set aside, and left without edges": list(reasons.values()),
         "Codes, and far values that nothing explains, were read as gaps (the type 'raw' keeps them)": [

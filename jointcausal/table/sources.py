@@ -14,7 +14,7 @@ from jointcausal.table.reading import read_table
 _CONVERTERS = ("to_pandas", "to_df", "toarray")
 
 
-def as_frame(data: Any) -> pd.DataFrame:
+def as_frame(data: Any, fewest: int = MIN_ROWS) -> pd.DataFrame:
     if isinstance(data, str | os.PathLike):
         data = read_table(data)
     elif (isinstance(data, np.ndarray) and data.ndim == 2) or (
@@ -24,7 +24,7 @@ def as_frame(data: Any) -> pd.DataFrame:
     elif not isinstance(data, pd.DataFrame):
         data = _converted(data)
     check_size(*data.shape)
-    if len(data) < MIN_ROWS:
+    if len(data) < fewest:
         raise InputError(f"The table has too few rows: {len(data)}, where at least {MIN_ROWS} are needed.")
     return data
 

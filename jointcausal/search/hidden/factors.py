@@ -88,7 +88,7 @@ class FactorSearch:
         """The weights of the principal components of what the factors leave, among the columns that show signs."""
         size, whole, width = self._size, now.estimate.covariance, len(self._owner)
         suspects = np.isin(self._owner, knots(size, now.dag[now.dag[:, 0] < size]))
-        lines = self._model.view.levels[self._owner] == 0
+        lines = ((self._model.view.levels == 0) & ~self._plain.given)[self._owner]
         suspects |= left_over(Equations(self._start, now.dag), whole, self._rows, lines)
         suspects &= self._open[self._owner]
         if len(set(self._owner[suspects].tolist())) < FEWEST_EFFECTS or self._plain.crew.late:

@@ -60,11 +60,11 @@ class TieSearch:
         self._wished = dict(zip(map(tuple, with_reverses(wishes.pairs).tolist()), np.tile(wishes.nats, 2), strict=True))
         wanted, counts = wishes.pairs[wishes.nats > 0], triangles(size, edges)
         self._triangles = int(counts.sum()) // 3
-        self._open = set(np.vstack([edges[counts > 0], wanted]).ravel().tolist())
+        self._open = set(np.vstack([edges[counts > 0], wanted]).ravel().tolist()) - set(np.flatnonzero(search.roles))
         self._apart = {*search.constraints.unconfounded.tolist(), *np.flatnonzero(search.scorer.regime).tolist()}
         self._untestable = set(map(tuple, with_reverses(search.constraints.untestable).tolist()))
         self.near = neighbours(size, np.vstack([search.dag, wanted]))
-        self._start = np.where(np.arange(size) < seen, search.best.place, 0)
+        self._start = np.where(np.arange(size) < seen, search.best.place.clip(0), 0)
         self._costs: dict[tuple[int, int], tuple[Offer, float, float]] = {}
         self._price = tuning.TIE_PRICE[0]
         self._unwished = True  # whether ties that no rule asks for are allowed
@@ -114,7 +114,12 @@ class TieSearch:
             ahead.sort(key=lambda other: place[other] * step)
             changed: State | None = start
             for at, other in enumerate(ahead):
-                if changed is None or other >= self.search.seen or self._is_fixed(variable, other):
+                if (
+                    changed is None
+                    or other >= self.search.seen
+                    or self.search.given[other]
+                    or self._is_fixed(variable, other)
+                ):
                     break
                 beyond = place[ahead[at + 1]] if at + 1 < len(ahead) else (step + 1) / 2
                 there = place[variable] = place[other] + (beyond - place[other]) * self._random.uniform(0.1, 0.9)

@@ -15,8 +15,8 @@ TEAMS = 2  # for each child
 class Candidates:
     """Arcs are (parent, child). Slots keep their meaning as more arrive, until a child has none left."""
 
-    def __init__(self, names: tuple[str, ...], forbidden: Bools, required: Ints) -> None:
-        self.size, self._forbidden = len(names), forbidden
+    def __init__(self, names: tuple[str, ...], forbidden: Bools, required: Ints, given: Bools) -> None:
+        self.size, self._forbidden, self.given = len(names), forbidden, given
         self.variable = np.zeros((self.size, SLOTS), np.int64)
         self.count = np.zeros(self.size, np.int64)
         self._label = np.arange(1, self.size + 1)
@@ -96,10 +96,13 @@ class Candidates:
         self._label[children] += self.size
 
     def slots(self) -> Slots:
-        x, y = distinct(with_reverses(self.arcs(self.all_numbers()))).T
+        arcs = self.arcs(self.all_numbers())
+        x, y = distinct(with_reverses(arcs[~self.given[arcs[:, 0]]])).T
         related = np.column_stack([y, self._slot[x, y], self._slot[y, x]])
         first = np.searchsorted(x, np.arange(self.size + 1))
-        return Slots(self.variable, self.count, self._label, self._required, self._team_sets(), first, related)
+        return Slots(
+            self.variable, self.count, self._label, self._required, self._team_sets(), self.given, first, related
+        )
 
     def _team_sets(self) -> Ints:
         sets = np.zeros((self.size, TEAMS), np.int64)

@@ -32,6 +32,8 @@ def sweep(whole: Context, temperatures: Floats, drawn: Ints, budget: int) -> Non
     context = refer(whole)
     chain, slots, allowed = context.chain, context.slots, context.workspace.integers[_ALLOWED]
     size = len(chain.parents)
+    for at in range(size):
+        chain.place[at] = -1.0 if slots.given[at] else chain.place[at]
     for child in range(size):
         allowed[child] = 0
         for slot in range(slots.filled[child]):
@@ -45,7 +47,9 @@ def sweep(whole: Context, temperatures: Floats, drawn: Ints, budget: int) -> Non
         for _ in range(size):
             if context.stop[0] or context.work[0] > budget:
                 break
-            _slide(context, as_int(uniform(context.random) * size), temperatures[step])
+            x = as_int(uniform(context.random) * size)
+            if not slots.given[x]:
+                _slide(context, x, temperatures[step])
         row = step + len(drawn) - len(temperatures)
         for child in range(size if row >= 0 else 0):
             drawn[row, child] = chain.parents[child] = _redraw(context, child)

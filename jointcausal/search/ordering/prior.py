@@ -7,8 +7,10 @@ import numpy as np
 from jointcausal import tuning
 from jointcausal.arrays import Floats, Ints
 from jointcausal.families.state import Scorer
+from jointcausal.knowledge.roles import Role
 from jointcausal.table.model import Table
 
+_NO_ROLES = np.zeros(0, np.int64)
 _LOWEST, _BIN = -8.0, 0.25
 _GAINS = _LOWEST + _BIN * np.arange(128)
 _FAINT_SHARES = np.append(0, np.geomspace(0.002, 0.1, 12))[:, None]
@@ -34,7 +36,8 @@ class EdgePrior:
     The scorer's variables beyond the table's are hidden causes, each with a density of its own.
     """
 
-    def __init__(self, table: Table, scorer: Scorer) -> None:
+    def __init__(self, table: Table, scorer: Scorer, roles: Ints = _NO_ROLES) -> None:
+        self._expected = np.flatnonzero(roles >= Role.CLOCK)
         size, self.seen, self._scorer = len(scorer.regime), table.size, scorer
         self.names = (*table.names, *["a hidden cause"] * (size - table.size))
         self._table, self._twins = table, np.arange(size)  # the same number for identical columns
@@ -91,7 +94,9 @@ class EdgePrior:
         if not self._table.has_gaps:
             return np.zeros(len(a))
         a, b = (np.where(end < self.seen, end, np.minimum(a, b) % self.seen) for end in (a, b))
-        return np.maximum(self._scorer.unit / np.maximum(self._table.seen_together[a, b], 1e-6) - 1, 0)
+        return np.maximum(
+            self._scorer.unit / self._table.unit / np.maximum(self._table.seen_together[a, b], 1e-6) - 1, 0
+        )
 
     def costs(self, a: Ints, b: Ints) -> Floats:
         """Of the arcs a -> b."""
@@ -101,6 +106,8 @@ class EdgePrior:
             effects = np.where(self._effects[a] > 0, self._effects[a], self.seen / 2)
             odds = np.clip(np.log((self.seen - effects + 1) / effects), tuning.LOADING_COST, self.cost)
             costs = np.where(a < self.seen, costs, odds)
+        if len(self._expected):
+            costs = np.where(np.isin(a, self._expected), tuning.BACKDROP_COST, costs)
         if self._table.has_gaps:
             inflation = self.inflation(a, b)
             widths = np.diff(self._scorer.start)

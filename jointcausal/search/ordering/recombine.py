@@ -93,7 +93,7 @@ def _place_ancestors(context: Context, root: int, visit: int, placed: int) -> in
     while top >= 0:
         child = stack[top]
         if not left[child]:
-            seen[child], chain.place[child] = visit, (placed + 0.5) / len(seen)
+            seen[child], chain.place[child] = visit, -1.0 if context.slots.given[child] else (placed + 0.5) / len(seen)
             placed, top = placed + 1, top - 1
             continue
         parent = context.slots.variable[child, lowest_bit(left[child])]

@@ -32,7 +32,8 @@ class Refiner:
         search = self._search
         parents, children = ([members.tolist() for members in lists] for lists in relatives(search.size, search.dag))
         teamed = self._teamed
-        asked = [child for child in range(search.seen) if (child, *parents[child]) not in self._heard]
+        fitted = np.flatnonzero(search.roles[: search.seen] == 0).tolist()
+        asked = [child for child in fitted if (child, *parents[child]) not in self._heard]
         self._heard.update((child, *parents[child]) for child in asked)
 
         def hear(workspace: Workspace, child: int) -> list[int]:
@@ -46,7 +47,7 @@ class Refiner:
         for near in (
             {near for child in opened for near in parents[child] + children[child]} if self._model.bends else ()
         ):
-            if near < search.seen and self._is_plain(near) and not menus.get(near):
+            if near < search.seen and not search.roles[near] and self._is_plain(near) and not menus.get(near):
                 menus[near] = self._menu(search.crew.workspaces[0], near, parents[near], children[near])
         if teams and self._model.bends and not search.crew.late:
             for child, family in self._teams(parents, children):
@@ -68,6 +69,7 @@ class Refiner:
             joining = sorted(set(team) - set(parents[child]))
             if (
                 child < search.seen
+                and not search.roles[child]
                 and joining
                 and len(tried[child]) < TEAMS
                 and joining not in tried[child]

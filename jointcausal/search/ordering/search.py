@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from jointcausal import tuning
 from jointcausal.arrays import Floats, Ints
 from jointcausal.families.model import Model
-from jointcausal.graph.pairs import NO_PAIRS, as_pairs, is_in, unordered
+from jointcausal.graph.pairs import NO_PAIRS, as_pairs, distinct_pairs, is_in, unordered
 from jointcausal.knowledge import Constraints
+from jointcausal.knowledge.roles import are_given
 from jointcausal.search.ordering.candidates import Candidates, both_ways, two_steps
 from jointcausal.search.ordering.crew import Crew
 from jointcausal.search.ordering.moves import measure, sweep
@@ -48,7 +49,9 @@ class OrderingSearch:
         self.random = np.random.default_rng(seed)
         self.seen, self.constraints = prior.seen, constraints
         constraints = constraints.with_hidden(self.size - len(constraints.tiers))
-        self.candidates = Candidates(prior.names, constraints.forbidden, constraints.required)
+        self.roles = constraints.role_of_each(self.size)
+        self.given = are_given(self.roles)
+        self.candidates = Candidates(prior.names, constraints.forbidden, constraints.required, self.given)
         self.candidates.admit(as_pairs(list(product(range(self.seen, self.size), range(self.seen)))))
         self.rules, self._settled = NO_RULES, False
         self.tied = NO_PAIRS  # the arcs of hidden causes that are no variables here, and are numbered on from those
@@ -88,7 +91,11 @@ class OrderingSearch:
         """The columns with a candidate arc, smaller position first, sorted."""
         first = np.repeat(np.arange(self.size), np.diff(self.slots.first))
         second = self.slots.related[:, 0]
-        return np.column_stack([first, second])[(first < second) & (second < self.seen)]
+        pairs = np.column_stack([first, second])[(first < second) & (second < self.seen)]
+        if not self.given.any():
+            return pairs
+        arcs = self.candidates.arcs(self.candidates.all_numbers())
+        return distinct_pairs(pairs, arcs[self.given[arcs[:, 0]]])
 
     def settle(self, seeds: Ints, rounds: int = 3) -> None:
         """Find a first DAG, with the pairs in `seeds` among the candidates."""

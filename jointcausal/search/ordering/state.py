@@ -37,6 +37,7 @@ class Slots(NamedTuple):
     label: Ints  # renewed when a child's slots change meaning, so that the memo forgets it
     required: Ints  # a set for each child
     teams: Ints  # [child, few]: sets of slots that may matter only together
+    given: Bools  # the variables that can only be parents. They stay before all others, and are related to none
     # For x, the rows `first[x]:first[x + 1]` of `related`: y, y's slot in x, x's slot in y; -1 for no slot.
     first: Ints
     related: Ints
