@@ -26,6 +26,11 @@ class CausalDiscovery(BaseEstimator):
         *,
         types: Any = None,
         missing: Any = None,
+        weights: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        lags: int | None = None,
+        censored: Any = None,
         knowledge: Any = None,
         rules: Any = None,
         extra_rules: Any = None,
@@ -44,6 +49,11 @@ class CausalDiscovery(BaseEstimator):
         self.method = method
         self.types = types
         self.missing = missing
+        self.weights = weights
+        self.groups = groups
+        self.time = time
+        self.lags = lags
+        self.censored = censored
         self.knowledge = knowledge
         self.rules = rules
         self.extra_rules = extra_rules

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from joblib import Parallel, delayed
 
 from jointcausal.api import arguments
 from jointcausal.api.discovery import discover
-from jointcausal.arrays import Bools, Ints
+from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.errors import DataWarning, InputError
 from jointcausal.knowledge import as_knowledge
 from jointcausal.result.result import Result
@@ -53,7 +53,8 @@ def bootstrap(
     """Run `discover` with these options on the table, and on resamples of its rows.
 
     Each has as many distinct rows as a draw with replacement would, and each of them once: a repeated row counts
-    as fresh evidence for whatever it shows by chance, which makes false edges seem stable.
+    as fresh evidence for whatever it shows by chance, which makes false edges seem stable. Groups are drawn whole,
+    and a series in blocks.
 
     The resamples run through joblib, so `joblib.parallel_config(backend="dask")` sends them to a cluster. The
     outcome depends on `seed` alone, not on where they ran.
@@ -65,7 +66,7 @@ def bootstrap(
     result = discover(data, method, seed=seed, n_jobs=n_jobs, progress=progress, **options)
     # Bound to the function, the table travels with each task. As an argument, joblib would park it on one
     # Dask worker, and lose it with that worker.
-    task = partial(_one_resample, *_portable(result, options), method, seed)
+    task = partial(_one_resample, _portable(result, options), method, seed)
     tasks = (delayed(task)(number) for number in range(resamples))
     counts: Counter[tuple[int, int, bool]] = Counter()
     failures = []
@@ -85,40 +86,59 @@ def bootstrap(
     return Bootstrap(result, _frequencies(result, counts, finished), finished, tuple(failures))
 
 
-def _portable(result: Result, options: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, Bools], dict[str, Any]]:
-    """The table as it was prepared, the masks, and the options with every file read.
+class _Portable(NamedTuple):
+    """The table as it was prepared, and the options with every file read.
 
     So all resamples have the same types, and a worker needs none of the user's files.
     """
-    table, columns = result.table, result.columns
+
+    frame: pd.DataFrame
+    masks: dict[str, Bools]
+    weights: Floats  # also where all are 1, since rows that repeat by now are no copies
+    units: Ints  # rows with the same number are drawn together
+    options: dict[str, Any]
+
+
+def _portable(result: Result, options: dict[str, Any]) -> _Portable:
+    table, columns, sampling = result.table, result.columns, result.sampling
     assert table is not None
     cells = {name: table.numbers(at) for at, name in enumerate(table.names)}
     raw = {name for name, variable in zip(table.names, table.variables, strict=True) if variable.raw}
+    for name, event in result.settings.get("censored", {}).items():
+        hazards = table.variables[table.names.index(name)].hazards(cells[name]) + 0 * cells[name]
+        cells[name], cells[event] = abs(hazards), (hazards > 0) + 0 * hazards
     frame = pd.DataFrame({column.name: cells.get(column.name, 0.0) for column in columns})
-    options = {name: value for name, value in options.items() if name not in ("interventions", "missing")}
+    options = {name: value for name, value in options.items() if name not in ("interventions", "missing", "weights")}
     options["types"] = {c.name: "ignore" if c.reason else "raw" if c.name in raw else c.kind for c in columns}
-    options["knowledge"] = as_knowledge(options.get("knowledge"))
+    for option, values in ("groups", sampling.groups), ("time", sampling.steps):
+        options[option] = False if values is None else f"{option}{'_' * max(map(len, frame))}"
+        frame = frame if values is None else frame.assign(**{options[option]: values})
+    options["lags"] = None if sampling.steps is None else result.report.get("lags", 0)
+    options["censored"], options["knowledge"] = result.settings.get("censored"), as_knowledge(options.get("knowledge"))
     for name in "rules", "extra_rules":
         options[name] = result.settings.get(name)
     options["facts"] = arguments.fact_frames(options.get("facts")) or None
-    return frame, dict(result.interventions or {}), options
+    # Whole numbers would be frequencies.
+    weights = np.ones(table.rows) if sampling.weights is None else sampling.weights / sampling.weights.max() / 2
+    units = sampling.units(table.rows, options["lags"] or 0)
+    return _Portable(frame, dict(result.interventions or {}), weights, units, options)
 
 
-def _one_resample(
-    frame: pd.DataFrame, masks: dict[str, Bools], options: dict[str, Any], method: str, seed: int, number: int
-) -> Ints | str:
+def _one_resample(given: _Portable, method: str, seed: int, number: int) -> Ints | str:
     """Rows of (source, target, directed) by place among the columns, or what went wrong."""
-    rng = np.random.default_rng([seed, number])
-    rows = np.sort(rng.permutation(len(frame))[: max(round(_DISTINCT * len(frame)), MIN_ROWS)])
+    rng, units = np.random.default_rng([seed, number]), given.units.max() + 1
+    fewest = MIN_ROWS if units == len(given.units) else 1
+    rows = np.flatnonzero(np.isin(given.units, rng.permutation(units)[: max(round(_DISTINCT * units), fewest)]))
     try:
         with warnings.catch_warnings(action="ignore"):
             result = discover(
-                frame.take(rows).reset_index(drop=True),
+                given.frame.take(rows).reset_index(drop=True),
                 method,
-                interventions={name: mask[rows] for name, mask in masks.items()} or None,
+                weights=given.weights[rows],
+                interventions={name: mask[rows] for name, mask in given.masks.items()} or None,
                 seed=int(rng.integers(2**31)),
                 n_jobs=1,
-                **options,
+                **given.options,
             )
     except Exception as error:  # whatever it is, the other resamples stand
         return f"{type(error).__name__}: {error}"

@@ -62,6 +62,21 @@ def discover(
         str | None,
         _option("Input", "The column that says which column was set in each row, by name or number.", "NAME"),
     ] = None,
+    weights: Annotated[
+        str | None, _option("Rows", "The column of frequencies or, if they are fractions, survey weights.", "NAME")
+    ] = None,
+    groups: Annotated[
+        list[str] | None, _option("Rows", "The column of the patient or site; an ID that repeats. Repeatable.", "NAME")
+    ] = None,
+    no_groups: Annotated[bool, _option("Rows", "Take no ID for the groups.", None, "--no-groups")] = False,
+    time: Annotated[str | None, _option("Rows", "The column of dates or steps; by default found out.", "NAME")] = None,
+    in_order: Annotated[bool, _option("Rows", "The rows are steps in time, as listed.", None, "--in-order")] = False,
+    no_time: Annotated[bool, _option("Rows", "The rows are not steps in time.", None, "--no-time")] = False,
+    lags: Annotated[int | None, _option("Rows", "How many steps back a cause may lie; as the data say.", "N")] = None,
+    censored: Annotated[
+        list[str] | None,
+        _option("Rows", "A length of time, and the column that says if its end was seen. Repeatable.", "TIME=EVENT"),
+    ] = None,
     sheet: Annotated[str | None, _option("File", "The sheet of a workbook, by name or number.", "NAME")] = None,
     header: Annotated[
         int | None, _option("File", "The line of the names, from 1, with the data right below it.", "LINE")
@@ -120,6 +135,8 @@ def discover(
 
     if no_header and header is not None:
         raise InputError("Give --header or --no-header, not both.")
+    if (time is not None) + in_order + no_time > 1 or (groups and no_groups):
+        raise InputError("Give one of --time, --in-order and --no-time, and one of --groups and --no-groups.")
     fact_files = _assignments(facts or [], "--facts", "Hint=hints.csv")
     _refuse_overwriting(out or [], [file, knowledge, rules, extra_rules, *map(Path, fact_files.values())])
     for path in out or []:
@@ -148,6 +165,11 @@ def discover(
             "method": method,
             "types": _types(types or [], names),
             "missing": _missing(missing or [], names),
+            "weights": weights,
+            "groups": False if no_groups else groups or None,
+            "time": in_order if in_order or no_time else time,
+            "lags": lags,
+            "censored": _assignments(censored or [], "--censored", "time=event") or None,
             "knowledge": knowledge,
             "rules": rules,
             "extra_rules": extra_rules,

@@ -8,7 +8,7 @@ import pandas as pd
 from rich.cells import cell_len
 
 from jointcausal.result.result import Result
-from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, ORDINAL, SET_ASIDE, listing
+from jointcausal.table.columns import CENSORED, CONTINUOUS, COUNT, DISCRETE, ORDINAL, SET_ASIDE, listing
 
 _NAMED = 30  # columns listed in one line
 _MEANINGS = {
@@ -32,9 +32,11 @@ def summary(result: Result) -> str:
     lines = [*_types(result), "", *(table if len(edges) else ["No edges were found."]), ""]
     kinds = ", ".join(f"{count:,} {meaning}" for meaning, count in counts.items())
     lines.append(f"{len(edges):,} edges: {kinds}. Method {result.method}, {result.n_rows:,} rows used{tests}.")
+    if len(result.lagged):
+        lines += ["", *_lagged_table(result.lagged), ""]
     for name, effects in result.hidden.groupby("hidden", sort=False).column:
         lines.append(f"A hidden cause, {name}, acts on {len(effects):,} columns: {listing(map(str, effects), _NAMED)}")
-    joined = {*edges.source, *edges.target, *result.hidden.column}
+    joined = {*edges.source, *edges.target, *result.hidden.column, *result.lagged.source, *result.lagged.target}
     alone = [column.name for column in result.columns if column.label not in joined and not column.reason]
     if alone and len(edges):
         lines.append(f"Without edges: {listing(alone, _NAMED)}")
@@ -61,7 +63,7 @@ def _types(result: Result) -> list[str]:
     gaps = sum(column.gaps for column in result.columns if not column.reason)
     lines = [f"{result.rows:,} rows, {len(result.columns):,} columns" + (f", {gaps:,} gaps" if gaps else "")]
     titles = {DISCRETE: "discrete (levels)", ORDINAL: "ordinal (levels)"} | {
-        kind: kind for kind in (COUNT, CONTINUOUS, SET_ASIDE)
+        kind: kind for kind in (COUNT, CONTINUOUS, CENSORED, SET_ASIDE)
     }
     groups = {title: kinds[kind] for kind, title in titles.items() if kinds[kind]} | treated
     return lines + [f"  {title}: {listing(names, _NAMED)}" for title, names in groups.items()]
@@ -92,6 +94,14 @@ def _edge_table(edges: pd.DataFrame) -> list[str]:
         columns["shape"] = ["curved" * curved for curved in edges.curved]
     columns["directed by"] = list(edges.directed_by)
     return aligned([list(columns), *zip(*columns.values(), strict=True)], [name in numbers for name in columns])
+
+
+def _lagged_table(lagged: pd.DataFrame) -> list[str]:
+    rows = [
+        [str(a), "->", str(b), str(lag), f"{confidence:.2f}", f"{strength:+.2f}" if pd.notna(strength) else ""]
+        for a, b, lag, confidence, strength in lagged.itertuples(index=False)
+    ]
+    return aligned([["source", "", "target", "lag", "confidence", "strength"], *rows], [False] * 3 + [True] * 3)
 
 
 def _harmless(line: str) -> str:

@@ -19,10 +19,11 @@ from jointcausal.knowledge import Constraints
 from jointcausal.knowledge.roles import Role
 from jointcausal.problem import Findings, Problem
 from jointcausal.stats.grouped import between, steady_columns
-from jointcausal.stats.unrolling import Unrolled, unroll
+from jointcausal.stats.unrolling import Unrolled, in_order, unroll
 from jointcausal.table.columns import listing
 from jointcausal.table.limits import MIN_ROWS
 from jointcausal.table.model import Sample
+from jointcausal.table.sampling import Sampling
 
 Method = Callable[[Problem], Findings]
 
@@ -31,13 +32,15 @@ def run_dependent(method: Method, problem: Problem) -> Findings:
     sampling, table = problem.sampling, problem.table
     if sampling.is_plain:
         return method(problem)
-    sample, steady, upper = Sample(table, problem.interventions), np.zeros(table.size, np.bool_), None
-    if sampling.groups is not None and (steady := steady_columns(table, sampling.groups)).any():
-        upper = _among_groups(method, problem, steady)
+    sample, sampling = in_order(Sample(table, problem.interventions), sampling)
+    steady, upper = np.zeros(table.size, np.bool_), None
+    if sampling.groups is not None and (steady := steady_columns(sample.table, sampling.groups)).any():
+        upper = _among_groups(method, problem, *between(sample, sampling, steady), steady)
         if upper and steady.all():
             return upper
     settled = _touching(upper.dag, steady) if upper else _touching(problem.constraints.required, steady)
     unrolled = unroll(sample, sampling, steady, problem.seed)
+    del sample
     roles, columns, _ = np.array(unrolled.sources, np.int64).T
     longer = replace(
         problem,
@@ -50,8 +53,9 @@ def run_dependent(method: Method, problem: Problem) -> Findings:
     return _merged(found, upper, steady) if upper else found
 
 
-def _among_groups(method: Method, problem: Problem, steady: Bools) -> Findings | None:
-    sample, sampling = between(Sample(problem.table, problem.interventions), problem.sampling, steady)
+def _among_groups(
+    method: Method, problem: Problem, sample: Sample, sampling: Sampling, steady: Bools
+) -> Findings | None:
     if sample.table.rows >= MIN_ROWS:
         small = replace(problem, table=sample.table, interventions=sample.interventions, sampling=sampling)
         return run_dependent(method, replace(small, timeless=True))

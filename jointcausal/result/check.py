@@ -8,21 +8,26 @@ from itertools import combinations
 from typing import Any
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
+from jointcausal.arrays import Ints
 from jointcausal.errors import DataWarning, InputError, check_level, suggestion
 from jointcausal.graph.unmeasured import covering_dag
 from jointcausal.result.given import checked_dag, unmeasured_nodes
+from jointcausal.result.levels import levels
 from jointcausal.result.pag import whole_dag
 from jointcausal.result.record import Record
 from jointcausal.result.violations import violations
 from jointcausal.table import Column, Table
 from jointcausal.table.columns import categories, known_name, listing, name_of
 from jointcausal.table.interventions import intervention_masks
+from jointcausal.table.model import Sample
 from jointcausal.table.preparing import prepare_experiment
 from jointcausal.table.sampling import RowOptions
 
 _SHOWN = 5
+_ROWS = ("weights", "groups", "time", "lags", "censored")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,23 +73,30 @@ def check_graph(
     types: Any = None,
     missing: Any = None,
     interventions: Mapping[Hashable, Any] | str | None = None,
+    **rows: Any,
 ) -> Check:
     """Test whether each variable is independent of its non-descendants given its parents.
 
     `graph` is a result, or a networkx DAG in which a node that is no column is unmeasured. `data` defaults to the
-    result's own table; it, `types`, `missing` and `interventions` are as for `discover`. A true graph fails with a
-    chance of about `alpha`.
+    result's own table; it, `types`, `missing`, `interventions`, `weights`, `groups`, `time`, `lags` and `censored`
+    are as for `discover`. A true graph fails with a chance of about `alpha`.
     """
     check_level(alpha)
     is_result = hasattr(graph, "findings")
+    if unknown := rows.keys() - set(_ROWS):
+        raise InputError(f"There is no option {min(unknown)!r}.{suggestion(min(unknown), _ROWS)}")
     if data is not None:
-        table, columns, masks, _ = prepare_experiment(data, types, missing, interventions, RowOptions())
+        kept = {name: graph.settings.get(name) for name in _ROWS} if is_result else {}
+        kept = {name: None if name == "weights" and value is True else value for name, value in kept.items()}
+        joined = set(map(name_of, [*graph.edges.source, *graph.edges.target] if is_result else checked_dag(graph)))
+        options = RowOptions(**kept | rows, honoured=True, is_named=joined.__contains__)
+        table, columns, masks, sampling = prepare_experiment(data, types, missing, interventions, options)
     elif not is_result or graph.table is None:
         raise InputError("check_graph needs data, since this graph does not hold the rows it came from.")
-    elif types is not None or missing is not None:
-        raise InputError(f"{'missing' if types is None else 'types'} applies only together with data.")
+    elif extra := [name for name, value in {"types": types, "missing": missing, **rows}.items() if value is not None]:
+        raise InputError(f"{extra[0]} applies only together with data.")
     else:
-        table, columns = graph.table, graph.columns
+        table, columns, sampling = graph.table, graph.columns, graph.sampling
         given = graph.interventions if interventions is None else interventions
         named = intervention_masks(given, [column.name for column in columns], table.rows)
         masks = {at: named[name] for at, name in enumerate(table.names) if name in named}
@@ -92,16 +104,30 @@ def check_graph(
     for members in categories(columns, table.names):  # the levels of one category depend on each other
         order = [node for node in nx.topological_sort(dag) if node in members]
         dag.add_edges_from(combinations(order, 2))
-    tests, failures = violations(table, dag, masks, alpha)
-
     label = {column.name: column.label for column in columns}
-    labels = [label[name] for name in table.names]
-    rows = [
-        (labels[y], labels[x], tuple(labels[at] for at in sorted(dag.pred[y])), p, p * tests, curved)
-        for log_p, y, x, curved in failures
-        for p in [math.exp(log_p)]
-    ]
-    return Check(tests, alpha, pd.DataFrame(rows, columns=["a", "b", "given", "p_value", "adjusted", "curved"]))
+    lagged = _lagged(graph, table) if is_result and graph.findings.lagged is not None else None
+    tests, found = 0, []
+    for level in levels(Sample(table, masks), sampling, dag, lagged):
+        count, outcomes = violations(level.sample, level.dag, level.spoken_for)
+        names = [label.get(name, name.strip()) for name in level.sample.table.names]
+        tests += count
+        for log_p, y, x, curved in outcomes:
+            given = tuple(names[at] for at in sorted(level.dag.pred[y]) if at < table.size or "(lag" in names[at])
+            found += [(log_p, y, x, curved, (names[y], names[x], given))] * (not math.isnan(log_p))
+    worst: dict[frozenset[int], tuple[Any, ...]] = {}
+    for log_p, y, x, curved, shown in sorted(found, key=lambda outcome: outcome[:4]):
+        if log_p < math.log(alpha / tests):
+            worst.setdefault(frozenset((x, y)), (*shown, math.exp(log_p), math.exp(log_p) * tests, curved))
+    return Check(
+        tests, alpha, pd.DataFrame(list(worst.values()), columns=["a", "b", "given", "p_value", "adjusted", "curved"])
+    )
+
+
+def _lagged(result: Any, table: Table) -> Ints:
+    position = {name: at for at, name in enumerate(table.names)}
+    arcs = ((name_of(a), name_of(b), lag) for a, b, lag, *_ in result.lagged.itertuples(index=False))
+    found = [(position[a], position[b], lag) for a, b, lag in arcs if a in position and b in position]
+    return np.array(found, np.int64).reshape(-1, 3)
 
 
 def _drawn(result: Record) -> nx.DiGraph:

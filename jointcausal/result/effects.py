@@ -10,8 +10,9 @@ from jointcausal.errors import InputError
 from jointcausal.graph import MarkedGraph
 from jointcausal.graph.adjustment import BackDoors, undecided_neighbours, unsure_neighbours
 from jointcausal.graph.unmeasured import pag_of
+from jointcausal.result.backdrop import acts_later, with_backdrop
 from jointcausal.result.given import checked_dag, known_node, unmeasured_nodes
-from jointcausal.result.pag import pag_graph, whole_dag
+from jointcausal.result.pag import pag_graph
 from jointcausal.result.record import Record
 
 
@@ -25,6 +26,7 @@ class _Source(NamedTuple):
     undecided: Callable[[int, int], list[int]]
     pag: Callable[[], MarkedGraph]
     doubt: str  # what the data may leave open about an edge; nothing, if the user drew it
+    acts_later: bool = False
 
 
 class Adjustment:
@@ -44,7 +46,9 @@ class Adjustment:
     def __init__(self, graph: Any, treatment: Hashable, outcome: Hashable, hidden: Iterable[Hashable] = ()) -> None:
         if isinstance(graph, Record) and list(hidden):
             raise InputError("hidden applies only to a DAG of your own, such as result.to_dag().")
-        self._source = source = _of_result(graph) if isinstance(graph, Record) else _of_dag(checked_dag(graph), hidden)
+        self._source = source = (
+            _of_result(graph, treatment, outcome) if isinstance(graph, Record) else _of_dag(checked_dag(graph), hidden)
+        )
         x, y = source.position(treatment), source.position(outcome)
         if x == y:
             raise InputError(f"The treatment and the outcome are both {treatment!r}.")
@@ -77,7 +81,8 @@ class Adjustment:
             return (
                 f"{effect} is not identified by adjustment: no measured columns close the paths through a hidden cause."
             )
-        return f"{effect} {self._advice()}{self._caveat()}"
+        later = "\nThat is within one step of time. It also acts at later steps." * self._source.acts_later
+        return f"{effect} {self._advice()}{later}{self._caveat()}"
 
     def _advice(self) -> str:
         if not self.has_effect:
@@ -114,14 +119,21 @@ def adjustment(result: Any, treatment: Hashable, outcome: Hashable, hidden: Iter
     return Adjustment(result, treatment, outcome, hidden)
 
 
-def _of_result(result: Record) -> _Source:
-    findings, labels = result.findings, [result.columns[place].label for place in result.places]
+def _of_result(result: Record, treatment: Hashable, outcome: Hashable) -> _Source:
+    findings, ends = result.findings, (result.position(treatment), result.position(outcome))
     if findings.pag is None:
         undecided, doubt = partial(undecided_neighbours, findings.graph), "the direction of"
     else:
         undecided, doubt = partial(unsure_neighbours, findings.pag), "the direction, and any hidden cause, of"
-    dag = whole_dag(result)
-    return _Source(dag, labels, result.places.tolist(), result.position, undecided, partial(pag_graph, result), doubt)
+    dag, labels = with_backdrop(result, *ends)
+    further = {label: at for at, label in enumerate(labels) if at >= findings.graph.size}
+    places = [*result.places.tolist(), *range(len(result.columns), len(result.columns) + len(further))]
+
+    def position(label: Hashable) -> int:
+        return further[label] if label in further else result.position(label)
+
+    later = acts_later(result, *ends)
+    return _Source(dag, labels, places, position, undecided, partial(pag_graph, result), doubt, later)
 
 
 def _of_dag(given: nx.DiGraph, hidden: Iterable[Hashable]) -> _Source:

@@ -12,7 +12,7 @@ from jointcausal.errors import InputError
 from jointcausal.graph import Reason
 from jointcausal.graph.ancestral import Marks
 from jointcausal.result.record import Record
-from jointcausal.table.columns import listing
+from jointcausal.table.columns import CENSORED, listing
 
 _SHOWN = 12  # tests or rules in the text; the data hold them all
 _DIRECTED_BECAUSE = {
@@ -124,6 +124,8 @@ class Explainer:
         effects = [] if findings.effects is None else findings.effects.itertuples()
         self.effects = {(effect.a, effect.b): effect for effect in effects}
         self.tests = _ByPair(findings.tests, ["given", "p_value", "rows"])
+        lagged = None if findings.lagged is None else findings.lagged.assign(source=findings.lagged.a)
+        self.lagged = _ByPair(lagged, ["source", "lag", "confidence"])
         self.pulls = _ByPair(findings.pulls, ["rule", "atom", "pull"])
 
     def explain(self, first: Hashable, second: Hashable) -> Explanation:
@@ -162,7 +164,7 @@ class Explainer:
             self._presence(a, b, gain, tests, adjacent or tied, bool(self._shared(a, b))),
             self._direction(a, b) if adjacent else "",
         ]
-        reasons += [self._shared(a, b), self._ancestry(a, b)]
+        reasons += [self._shared(a, b), self._ancestry(a, b), self._earlier(a, b), self._earlier(b, a)]
         reasons += [self._shape(*ends) for ends in ((a, b), (b, a)) if ends in self.effects]
         reasons.append(self._confidence(a, b, confidence, forward, backward))
         if not math.isnan(frequency):
@@ -237,6 +239,8 @@ class Explainer:
             on, off = (a, b) if min(causes) in self.hidden[a] else (b, a)
             cause = self.hidden_names[min(causes)]
             because = f"the reverse would need {cause} to act on {self._path(off)} as well as on {self._path(on)}"
+        elif reason in (Reason.COLLIDER, Reason.MEEK_1) and self.result.settings.get("time"):
+            because = "the reverse would need what acts on one of them from earlier steps to act on the other too"
         elif reason == Reason.MEEK_1 and (others := sketch.parents[a] - sketch.adjacent[b]):
             collider = f"{self._path(min(others), a)} <- {self.columns[b].name}"
             because = f"the reverse would make the collider {collider}, which the data do not show"
@@ -244,6 +248,8 @@ class Explainer:
             because = f"the reverse would close a cycle with {self._path(a, min(others), b)}"
         elif reason == Reason.KNOWLEDGE and (computed := [at for at in (b, a) if self.columns[at].inputs]):
             because = f"{self._path(computed[0])} was computed from {listing(self.columns[computed[0]].inputs)}"
+        elif reason == Reason.KNOWLEDGE and self.columns[b].kind == CENSORED:
+            because = f"{self._path(b)} is a censored time, which causes nothing unless the knowledge says so"
         elif reason == Reason.KNOWLEDGE and 0 <= tiers[a] < tiers[b]:
             because = f"the knowledge puts {self._path(a)} in an earlier tier than {self._path(b)}"
         elif reason == Reason.KNOWLEDGE and self.result.constraints.forbidden[b, a]:
@@ -260,6 +266,14 @@ class Explainer:
             said.append(f"They are tied by a hidden cause, {self.hidden_names[cause]}{also}.")
         return " ".join(said)
 
+    def _earlier(self, a: int, b: int) -> str:
+        said = [
+            f"{self._path(a)} acts on {self._path(b)} {lag} step{'s' * (lag > 1)} later (confidence {confidence:.2f})."
+            for source, lag, confidence in self.lagged[a, b]
+            if source == a
+        ]
+        return " ".join(said)
+
     def _ancestry(self, a: int, b: int) -> str:
         if self.pag is None or b not in self.pag.at[a]:
             return ""
@@ -272,8 +286,9 @@ class Explainer:
     def _shape(self, a: int, b: int) -> str:
         effect, cause, outcome, said = self.effects[a, b], self._path(a), self._path(b), []
         if effect.form:
+            subject = f"The hazard of {outcome}" if self.columns[b].kind == CENSORED else outcome
             line = "rises in a line" if effect.strength > 0 else "falls in a line"
-            said.append(f"{outcome} {_FORMS.get(effect.form, line)} with {cause}.")
+            said.append(f"{subject} {_FORMS.get(effect.form, line)} with {cause}.")
         if not math.isnan(effect.strength):
             levels = self.columns[a].levels
             step = f"from {levels[0]} to {levels[1]} of" if len(levels) == 2 else "for a standard deviation of"
@@ -305,7 +320,7 @@ class _ByPair:
         if frame is not None:
             cells = frame.reindex(columns=["a", "b", *fields])
             for a, b, *row in zip(*(column.tolist() for _, column in cells.items()), strict=True):
-                self.rows[a, b].append(row)
+                self.rows[min(a, b), max(a, b)].append(row)
 
     def __getitem__(self, pair: tuple[int, int]) -> list[Any]:
         return self.rows.get((min(pair), max(pair)), [])

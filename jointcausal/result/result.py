@@ -29,6 +29,7 @@ class Result(Record):
     def __repr__(self) -> str:
         graph, hidden = self.findings.graph, len(self.hidden_names)
         causes = f" and {hidden} hidden cause{'s' * (hidden > 1)}" if hidden else ""
+        causes += f", with {len(self.lagged)} lagged edges" * bool(len(self.lagged))
         return (
             f"<Result of {self.method}: {len(graph.edges)} edges ({graph.directed.sum()} directed) "
             f"among {len(self.columns)} columns{causes}, from {self.rows} rows>"

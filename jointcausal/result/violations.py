@@ -1,7 +1,7 @@
 """The independences that a DAG implies and a table denies, judged by each child's fitted family."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import networkx as nx
@@ -28,18 +28,23 @@ class Violation(NamedTuple):
     curved: bool
 
 
-def violations(table: Table, dag: nx.DiGraph, masks: Mapping[int, Bools], alpha: float) -> tuple[int, list[Violation]]:
-    """The number of tests, and the worst of each pair that fails. Gaps are filled as the DAG would have them."""
-    table, masks = canonical(Sample(table, masks)).sample
+def violations(sample: Sample[Table], dag: nx.DiGraph, tested: Bools) -> tuple[int, list[Violation]]:
+    """The number of tests among the pairs that are to be `tested`, and the outcome of those likeliest to fail.
+
+    Gaps are filled as the DAG would have them.
+    """
+    table, masks = canonical(sample).sample
     # A hidden cause of many columns leaves them more to hold fixed than a family can take.
     crowded = {child for child, count in dag.in_degree if count > MOST_PARENTS}
     arcs = as_pairs([arc for arc in dag.edges if arc[1] not in crowded])
-    model, parents = Model(complete(view_of(table), masks, dag=arcs).view, masks), relatives(table.size, arcs)[0]
+    model = Model(complete(view_of(table), masks, dag=arcs).view, masks, unit=table.unit)
+    parents = relatives(table.size, arcs)[0]
     teams, in_graph = suspects(model, parents), np.isin(np.arange(table.size), list(dag))
+    in_graph &= [variable.ends is None for variable in table.variables]  # censoring may go with anything
     found: list[Violation] = []
     tests = 0
     for child in sorted(set(dag) - crowded):
-        free = in_graph.copy()
+        free = in_graph & tested[child]
         free[[child, *parents[child], *nx.descendants(dag, child)]] = False
         if free.any() and model.scorer.rows[model.scorer.regime[child]] >= MIN_ROWS:
             residuals, others = Residuals(model, child, parents[child].tolist()), np.flatnonzero(free)
@@ -52,13 +57,7 @@ def violations(table: Table, dag: nx.DiGraph, masks: Mapping[int, Bools], alpha:
                 if strangers := {one, other} - set(parents[child].tolist()):
                     log_p, _ = residuals.test(residuals.functions(one, 1) * residuals.functions(other, 1))
                     found.append(Violation(log_p + math.log(table.size), child, min(strangers), True))
-
-    worst: dict[frozenset[int], Violation] = {}
-    for violation in found:
-        if violation.log_p < math.log(alpha / tests):
-            pair = frozenset(violation[1:3])
-            worst[pair] = min(violation, worst.get(pair, violation))
-    return tests, sorted(worst.values())
+    return tests, found
 
 
 def _tests(model: Model, child: int, parents: Ints, others: Ints, residuals: Residuals) -> Iterator[Violation]:

@@ -50,8 +50,17 @@ class _Part(NamedTuple):
     source: Source
 
 
+def in_order(sample: Sample[Table], sampling: Sampling) -> tuple[Sample[Table], Sampling]:
+    """By group and step, so that nothing depends on the order in the file."""
+    if sampling.groups is None and sampling.steps is None:
+        return sample, sampling
+    within = np.argsort(canonical(sample).rows) if sampling.steps is None else sampling.steps
+    rows = np.lexsort([key for key in (within, sampling.groups) if key is not None])
+    return sample.take(rows), sampling.take(rows)
+
+
 def unroll(sample: Sample[Table], sampling: Sampling, steady: Bools, seed: int) -> Unrolled:
-    """The table's own variables come first, with nothing in those that are `steady` within groups."""
+    """For rows that are `in_order`. The columns come first, with nothing in those that are `steady` in groups."""
     table, groups, steps = sample.table, sampling.groups, sampling.steps
     parts = [
         _Part(filler(table.rows, at), Variable(raw=True), Source(Role.STEADY, at))
@@ -61,10 +70,7 @@ def unroll(sample: Sample[Table], sampling: Sampling, steady: Bools, seed: int) 
     ]
     rows, lags, unit, grouped = np.arange(table.rows), 0, 1.0, False
     if groups is not None or steps is not None:
-        # In this order, what is drawn does not depend on the file's.
-        rows = np.lexsort([key for key in (steps, groups) if key is not None]) if steps is not None else rows
-        view = view_of(table if steps is None else table.take(rows))
-        sampling, varying = sampling.take(rows), np.flatnonzero(~steady).tolist()
+        view, varying = view_of(table), np.flatnonzero(~steady).tolist()
         lines, start, kept = embed(view), blocks(view), np.arange(table.rows)
         spans = [slice(first, min(end, first + _MOST_RATES)) for first, end in pairwise(start)]
         moving = np.concatenate([np.arange(spans[at].start, spans[at].stop) for at in varying])
@@ -72,15 +78,15 @@ def unroll(sample: Sample[Table], sampling: Sampling, steady: Bools, seed: int) 
         grouped = sampling.groups is not None and groups_matter(lines[moving], sampling.groups)
         earlier, clock = [kept], np.zeros((0, table.rows))
         if sampling.steps is not None:
-            clock, earlier, kept = _in_time(lines[moving], sampling, _is_dated(table, rows, sampling.steps))
+            clock, earlier, kept = _in_time(lines[moving], sampling, _is_dated(table, sampling.steps))
         lags, pasts = len(earlier) - 1, [(at, lag) for lag in range(1, len(earlier)) for at in varying]
         check_size(len(kept), table.size + len(pasts))
-        parts = [p._replace(values=p.values[kept if p.source.role else rows[kept]]) for p in parts]
+        parts = [p._replace(values=p.values[kept]) for p in parts] if len(kept) < table.rows else parts
         for at, lag in pasts:
-            values = _shifted(table.values[at, rows], earlier[lag][kept])
+            values = _shifted(table.values[at], earlier[lag][kept])
             parts.append(_Part(values, table.variables[at], Source(Role.PAST, at, lag)))
         parts += [_Part(values[kept], Variable(raw=True), Source(Role.CLOCK)) for values in clock]
-        sampling, rows = sampling.take(kept), rows[kept]
+        sampling, rows = sampling.take(kept), kept
         if grouped and sampling.groups is not None:
             members = [place for place, part in enumerate(parts) if part.source.role != Role.STEADY]
             columns = [
@@ -106,10 +112,10 @@ def unroll(sample: Sample[Table], sampling: Sampling, steady: Bools, seed: int) 
     return Unrolled(found, [part.source for part in parts], lags, grouped, rows)
 
 
-def _is_dated(table: Table, rows: Ints, steps: Ints) -> bool:
+def _is_dated(table: Table, steps: Ints) -> bool:
     """Whether the time is among the variables, as it is when the knowledge names it."""
     rises = np.diff(steps)
-    return any((np.sign(np.diff(column[rows])) == np.sign(rises)).all() for column in table.values)
+    return any((np.sign(np.diff(column)) == np.sign(rises)).all() for column in table.values)
 
 
 def _in_time(lines: Floats, sampling: Sampling, dated: bool) -> tuple[Floats, list[Ints], Ints]:

@@ -38,7 +38,7 @@ def rows_follow(drafts: Sequence[Draft], order: Ints, groups: Ints | None) -> bo
     one_way = np.minimum((steps > 0).mean(axis=1), (steps < 0).mean(axis=1)) < 1 - _ONE_WAY
     judged = (steps != 0).any(axis=1) & ~(measured & one_way)
     if (clear & judged).sum() >= 2 and any(_is_sorted(draft, rows) for draft in drafts):
-        judged &= measured
+        return bool((clear & judged & measured).sum() >= max(3, 0.7 * (judged & measured).sum()))
     return bool((clear & judged).sum() >= max(2, judged.sum() / 4))
 
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from jointcausal.arrays import Floats, Ints
 
+_ENOUGH_GROUPS = 10  # to be drawn whole
+
 
 @dataclass(frozen=True)
 class RowOptions:
@@ -42,6 +44,14 @@ class Sampling:
             steps=None if self.steps is None else self.steps[rows],
             weights=None if self.weights is None else self.weights[rows],
         )
+
+    def units(self, rows: int, lags: int) -> Ints:
+        """A number from 0 for each row, such that rows with different numbers are about independent."""
+        groups = np.zeros(rows, np.int64) if self.groups is None else self.groups
+        if self.steps is None or groups.max() + 1 >= _ENOUGH_GROUPS:
+            return groups if groups.max() + 1 >= _ENOUGH_GROUPS else np.arange(rows)
+        blocks = self.steps // max(min(max(round(rows**0.5), 10 * lags), rows // _ENOUGH_GROUPS), 2 * lags, 1)
+        return np.unique(groups * (blocks.max() + 1) + blocks, return_inverse=True)[1]
 
     def earlier(self, lag: int) -> Ints:
         """For each row, that of its group so many steps before it, or -1."""

@@ -26,7 +26,7 @@ from jointcausal.table.reading import FilePath
 _SMALL = 200  # edges or columns, up to which Graphviz finds the layout
 _RANK_SIZE = 16  # a larger tier is spread over several ranks
 _INK, _BLUE, _RED, _AMBER, _GREY = "#2b3440", "#2a6fbb", "#c8372d", "#d98200", "#98a1ab"
-_PURPLE = "#8a5fb0"
+_PURPLE, _GREEN = "#8a5fb0", "#2e7d5b"
 _TIER_FILLS = ("#dcebfa", "#e0f3df", "#fdf0d2", "#f3e1f3", "#fbe0da", "#d9f2f0")
 _SHAPES = {
     "->": "",
@@ -87,6 +87,7 @@ def _graphviz() -> Any:
 
 def draw(result: Record, around: Hashable | None = None, steps: int = 1, truth: Any = None) -> Picture:
     lines = _lines(result) if truth is None else _compared(result, truth)
+    lines += _lagged_lines(result)
     names = {column.name for column in result.columns}
     centre = None if around is None else result.column(around).name
     if centre is not None:
@@ -189,6 +190,15 @@ def _hidden_lines(result: Record) -> list[_Line]:
     return [
         _Line(cause, effect, f'id=edge{row}, penwidth=0.8, color="{_PURPLE}"')
         for row, (cause, effect, _) in enumerate(hidden_edges(result), len(result.edges))
+    ]
+
+
+def _lagged_lines(result: Record) -> list[_Line]:
+    first = len(result.edges) + len(hidden_edges(result))
+    look = f'color="{_GREEN}", fontcolor="{_GREEN}", fontname="Helvetica", fontsize=9'
+    return [
+        _Line(name_of(a), name_of(b), f'id=edge{row}, label="lag {lag}", {look}, {_width(confidence)}')
+        for row, (a, b, lag, confidence, _) in enumerate(result.lagged.itertuples(index=False), first)
     ]
 
 

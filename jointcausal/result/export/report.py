@@ -34,12 +34,15 @@ def page(result: Record) -> str:
         "edges": [
             *_edges(explainer, result.edges, places, signs),
             *_hidden_edges(result, places),
+            *_lagged_edges(result, places),
             *_edges(explainer, misses, places, signs),
         ],
         "settings": result.settings,
         "run": result.report,
     }
-    is_small = max(len(result.edges) + len(hidden_edges(result)), len(result.columns)) <= _WHOLE_GRAPH
+    is_small = (
+        max(len(result.edges) + len(hidden_edges(result)) + len(result.lagged), len(result.columns)) <= _WHOLE_GRAPH
+    )
     svg = draw(result).render("svg").decode() if is_small else ""
     parts = {
         "style": _asset("report.css"),
@@ -83,3 +86,12 @@ def _hidden_edges(result: Record, places: dict[str, int]) -> Iterator[dict[str, 
         said += [f"Its strength on {effect} is {strength:+.2f}."] * bool(pd.notna(strength))
         flags = dict.fromkeys(("hidden", "adjacent", "directed"), True) | dict.fromkeys(("confidence", "gain"))
         yield {"source": places[cause], "target": places[effect], **flags, "reasons": said, "tests": [], "rules": []}
+
+
+def _lagged_edges(result: Record, places: dict[str, int]) -> Iterator[dict[str, Any]]:
+    for a, b, lag, confidence, strength in result.lagged.itertuples(index=False):
+        said = [f"{a} acts on {b} {lag} step{'s' * (lag > 1)} later."]
+        said += [f"The strength is {strength:+.2f}."] * bool(pd.notna(strength))
+        ends = {"source": places[name_of(a)], "target": places[name_of(b)], "mark": f"lag {lag} ->"}
+        flags = {"adjacent": True, "directed": True, "confidence": confidence, "gain": None}
+        yield {**ends, **flags, "reasons": said, "tests": [], "rules": []}

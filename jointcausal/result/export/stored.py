@@ -51,6 +51,9 @@ def dumps(result: Record) -> str:
         "values": findings.values,
         "effects": findings.effects,
         "hidden": findings.hidden,
+        "lagged": findings.lagged,
+        "timed": findings.timed,
+        "grouped": findings.grouped,
     }
     parts = (f'"{key}": {json.dumps(plain(part), ensure_ascii=False)}' for key, part in document.items())
     return "{\n" + ",\n".join(parts) + "\n}\n"
@@ -175,4 +178,8 @@ def _findings(document: dict[str, Any], size: int) -> Findings:
         valid.count(report.get(key, 0), f"the report's {key}")
     pag = None if document.get("pag") is None else valid.pag(document["pag"], graph)
     hidden = None if document.get("hidden") is None else valid.hidden(document["hidden"], size)
-    return Findings(graph, dag, pairs, tests, pulls, values, report, effects, pag=pag, hidden=hidden)
+    lagged = None if document.get("lagged") is None else valid.lagged(document["lagged"], size)
+    timed, grouped = (
+        valid.positions(valid.listed(document.get(key, []), int, key), size, key) for key in ("timed", "grouped")
+    )
+    return Findings(graph, dag, pairs, tests, pulls, values, report, effects, (), pag, hidden, lagged, timed, grouped)

@@ -7,6 +7,8 @@ from collections.abc import Hashable, Iterator
 from itertools import chain
 from typing import Any
 
+import pandas as pd
+
 from jointcausal.result.export.names import CONTROL, quoted
 from jointcausal.result.export.objects import to_networkx
 from jointcausal.result.pag import pag_frame
@@ -19,6 +21,10 @@ _TETRAD = {"->": "-->", "--": "---"}
 
 def edge_table(result: Record, separator: str = ",") -> str:
     edges = result.edges if result.findings.pag is None else pag_frame(result)
+    if len(result.lagged):
+        edges = pd.concat(
+            [edges.assign(lag=0), result.lagged.assign(**{"mark": "->"} if "mark" in edges else {"directed": True})]
+        )
     safe = edges.assign(source=edges.source.map(_as_cell), target=edges.target.map(_as_cell))
     # Left to itself, the writer does not quote a carriage return, at which readers start a new row.
     has_controls = any(re.search(CONTROL, str(label)) for label in result.labels)

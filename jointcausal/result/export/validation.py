@@ -17,6 +17,7 @@ from jointcausal.graph.pairs import distinct_pairs, is_in, unordered
 from jointcausal.table.columns import SET_ASIDE, Column, name_of
 
 _CELLS: dict[str, type] = {  # the columns of frames that are not floats
+    "lag": int,
     **dict.fromkeys(("a", "b", "rows", "partner"), int),
     **dict.fromkeys(("rule", "atom", "unit", "form"), str),
     "given": list,
@@ -141,6 +142,12 @@ def hidden(fields: Any, size: int) -> pd.DataFrame:
     found = frame(fields, size + len(typed(fields, dict, "hidden")["a"]), "hidden", ["strength"])
     causes = np.unique(found.a)
     require((found.b < size).all() and (causes == size + np.arange(len(causes))).all(), "a hidden cause is misnumbered")
+    return found
+
+
+def lagged(fields: Any, size: int) -> pd.DataFrame:
+    found = frame(fields, size, "lagged", ["lag", "confidence", "strength"])
+    require((found.lag > 0).all(), "a lag is not positive")
     return found
 
 
