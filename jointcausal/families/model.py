@@ -121,7 +121,7 @@ class Model:
             entries=np.pad(old.entries, ((0, extra), (0, 0), (0, 0)), "edge"),
             bases=np.zeros((size, len(FAMILIES))),
             regime=zeros,
-            rows=np.array([rows]),
+            rows=np.array([rows], float),
             charge=np.array([tuning.CHARGE * math.log(max(rows, 2))]),
             covariances=covariance[None],
             start=np.append(old.start, old.start[-1] + 1 + np.arange(extra)),

@@ -7,6 +7,7 @@ from jointcausal import tuning
 from jointcausal.errors import InputError
 from jointcausal.families.model import Model
 from jointcausal.independence.choice import NONLINEAR
+from jointcausal.knowledge.roles import Role
 from jointcausal.methods.dependent import run_dependent
 from jointcausal.methods.joint_findings import findings
 from jointcausal.methods.joint_hidden import with_factors, with_ties
@@ -61,7 +62,9 @@ def _on_independent_rows(problem: Problem) -> Findings:
         search = stages.finish(stages.begin(model, screening.seeds))
     problem.progress("weighing the rules")
     causal = reasoner.conclude(search)
-    causes = with_ties(stages, search, screening.edges) if problem.options.get("hidden", True) else None
+    # A group's rate looks like a cause of its column's own, beside which any edge could pass for shared noise.
+    tying = problem.options.get("hidden", True) and Role.GROUP not in search.roles
+    causes = with_ties(stages, search, screening.edges) if tying else None
     if causes:
         causal = reasoner.conclude(search)
 

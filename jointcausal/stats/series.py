@@ -29,31 +29,27 @@ def centred(columns: Floats, groups: Ints | None) -> Floats:
 
 def lags_needed(columns: Floats, clock: Floats, sampling: Sampling) -> int:
     """The last lag at which some column clearly adds to what the nearer ones and the `clock` say of another."""
-    rows, groups = columns.shape[1], 1 if sampling.groups is None else sampling.groups.max() + 1
+    rows, needed = columns.shape[1], 0
     earlier, whole = [np.arange(rows)], np.ones(rows, np.bool_)
-    while len(earlier) <= _FARTHEST:
-        found = sampling.earlier(len(earlier))
-        if (reaches := whole & (found >= 0)).sum() < max(0.4 * rows * (len(earlier) > 1), 10 + groups):
+    for lag in range(1, _FARTHEST + 1):
+        earlier.append(sampling.earlier(lag))
+        whole &= earlier[-1] >= 0
+        kept = np.flatnonzero(whole)[:_ROWS]
+        groups = None if sampling.groups is None else np.unique(sampling.groups[kept], return_inverse=True)[1]
+        means = 1 if groups is None else groups.max(initial=0) + 1
+        if whole.sum() < 0.4 * rows * (lag > 1) or len(kept) < 10 + (1.5 + 2 * (lag > 1)) * means:
             break
-        earlier, whole = [*earlier, found], reaches
-    kept = np.flatnonzero(whole)
-    kept = kept if sampling.groups is None else kept[np.argsort(sampling.groups[kept], kind="stable")]
-    kept, reach = kept[:_ROWS], len(earlier) - 1
-    within = None if sampling.groups is None else np.unique(sampling.groups[kept], return_inverse=True)[1]
-    length = len(kept) / (1 if within is None else within.max() + 1)
-    width = max(min(len(kept) // _ROWS_A_TERM, _MOST_TERMS) // (reach + 1), 1)
-    needed = 0
-    for block in np.array_split(columns, -(-len(columns) // width)) if reach else ():
-        terms = centred(np.vstack([clock[:, kept], *(block[:, at[kept]] for at in (*earlier[1:], earlier[0]))]), within)
-        left, size = terms @ terms.T, len(block)
-        left, freedom = _given(left + np.diag(1e-6 * left.diagonal() + 1e-9), len(clock)), len(kept) * (1 - 1 / length)
-        for lag in range(1, reach + 1):
-            ties = left[:size, -size:] / np.sqrt(np.outer(left.diagonal()[:size], left.diagonal()[-size:]))
-            chance = 2 * (math.log(len(columns) * size * reach) + _CLEAR / 2) / max(freedom - lag * size, 1)
-            # Taking out a group's mean ties each of its rows to the others.
-            if abs(ties).max() > math.sqrt(chance) + 1.5 / length:
-                needed = max(needed, lag)
-            left = _given(left, size)
+        # A wide table is judged a few columns at a time.
+        width = max(min(len(kept) // _ROWS_A_TERM, _MOST_TERMS) // (lag + 1), 1)
+        for block in np.array_split(columns, -(-len(columns) // width)):
+            terms = centred(
+                np.vstack([clock[:, kept], *(block[:, at[kept]] for at in (*earlier[1:], earlier[0]))]), groups
+            )
+            ties, freedom = _last_ties(terms, len(block)), max(len(kept) - means - len(terms), 1)
+            chance = math.sqrt((2 * math.log(len(columns) * len(block) * _FARTHEST) + _CLEAR) / freedom)
+            # Taking out a group's mean sets each of its rows against the others.
+            bias = means / len(kept) * (0.5 + 1.5 * np.diag(ties.diagonal() < 0))
+            needed = lag if (abs(ties) > chance + bias).any() else needed
     return needed
 
 
@@ -92,7 +88,11 @@ def waves(frequencies: list[float], steps: Ints) -> Floats:
     return both[both.std(axis=1) > 0.05]
 
 
-def _given(products: Floats, count: int) -> Floats:
-    """What is left of the others, given the first so many."""
-    lead = products[:count, count:]
-    return products[count:, count:] - lead.T @ np.linalg.solve(products[:count, :count], lead)
+def _last_ties(terms: Floats, size: int) -> Floats:
+    """The partial correlation of each of the last so many terms with each of those just before, given the rest."""
+    products = terms @ terms.T
+    products += np.diag(1e-6 * products.diagonal() + 1e-9)
+    inverse = np.linalg.inv(products[:-size, :-size])
+    slopes = inverse @ products[:-size, -size:]
+    left = products.diagonal()[-size:] - (slopes * products[:-size, -size:]).sum(axis=0)
+    return slopes[-size:] / np.sqrt(np.outer(inverse.diagonal()[-size:], left) + slopes[-size:] ** 2)

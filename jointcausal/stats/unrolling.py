@@ -24,6 +24,8 @@ from jointcausal.table.model import Sample, Table, Variable
 from jointcausal.table.sampling import Sampling
 
 _MOST_RATES = 7  # of one category
+# A group's share and its means are modelled only about right, and among more groups that error would pay for edges.
+_MOST_GROUPS = 10_000
 _FEW_BROKEN = 0.2  # of the rows may be left out for a missing step; if more lack one, it is filled as a gap
 _COPIES, _MOST_CELLS = 4, 20_000_000  # of a survey's average row; and of all copies
 
@@ -51,7 +53,10 @@ class _Part(NamedTuple):
 
 
 def in_order(sample: Sample[Table], sampling: Sampling) -> tuple[Sample[Table], Sampling]:
-    """By group and step, so that nothing depends on the order in the file."""
+    """By group and step, so that nothing depends on the order in the file. Of very many groups, a fair sample."""
+    if sampling.groups is not None and (count := sampling.groups.max() + 1) > _MOST_GROUPS:
+        chosen = np.flatnonzero(np.random.default_rng(0).permutation(count)[sampling.groups] < _MOST_GROUPS)
+        sample, sampling = sample.take(chosen), sampling.take(chosen)
     if sampling.groups is None and sampling.steps is None:
         return sample, sampling
     within = np.argsort(canonical(sample).rows) if sampling.steps is None else sampling.steps

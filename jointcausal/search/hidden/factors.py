@@ -19,6 +19,7 @@ from jointcausal.table.limits import MOST_FACTORS
 FEWEST_EFFECTS = 5  # a cause of fewer columns is left to the ties
 _AT_ONCE, _LEAST_SHARE = 8, 0.25  # new factors in one trial, and the weakest one's variance beside the strongest's
 _TURNS = 12  # of EM between two searches
+_EASY_ROWS, _DENSE = 1500, 4  # the second is in edges a column
 _HOPE = 40.0  # nats by which a trial may lag halfway
 _COPY, _COPIES = 0.9, 2  # a column of which the factors explain this share may be one of them; so many are tried
 
@@ -64,6 +65,12 @@ class FactorSearch:
 
     def run(self) -> Factors | None:
         best = Factors(self._nothing, self._plain.dag, math.nan)
+        if self._rows > 2 * _EASY_ROWS and len(best.dag) > _DENSE * self._size:
+            # With many rows, every error of a half-fitted factor pays for an edge, and those then hold it in place.
+            easy = FactorSearch(self._plain, self._covariance, _EASY_ROWS, self._searching, self._wishing).run()
+            if easy:
+                easy.estimate.improve(Equations(self._start, easy.dag), 8 * _TURNS)
+                best = self._pruned(self._fitted(easy.estimate, easy.dag, 0))
         while best.size < MOST_FACTORS and len(fresh := self._proposals(best)[: MOST_FACTORS - best.size]):
             if not best.size:
                 best = self._scored(best.estimate, best.dag)
