@@ -128,7 +128,8 @@ def _in_time(lines: Floats, sampling: Sampling, dated: bool) -> tuple[Floats, li
     steps, rows = sampling.steps, lines.shape[1]
     assert steps is not None
     clock = np.vstack([(steps - steps.mean()) / (steps.std() or 1), waves(rhythms(lines, sampling), steps)])
-    lags = lags_needed(lines, clock, sampling) if sampling.lags is None else sampling.lags
+    # A column's size shows most of the effects that its line does not.
+    lags = lags_needed(np.vstack([lines, abs(lines)]), clock, sampling) if sampling.lags is None else sampling.lags
     earlier = [np.arange(rows), *map(sampling.earlier, range(1, lags + 1))]
     groups = np.zeros(rows, np.int64) if sampling.groups is None else sampling.groups
     begun = steps - steps[groups.searchsorted(groups)] >= lags

@@ -16,7 +16,7 @@ from jointcausal.table.columns import GROUPS, TIME, WEIGHTS, known_name, listing
 from jointcausal.table.copies import originals, row_keys
 from jointcausal.table.decoding import DATES, FEW_VALUES, place
 from jointcausal.table.drafts import ID_NAME, MOST_CODES, Draft
-from jointcausal.table.following import rows_follow
+from jointcausal.table.following import has_trend, rows_follow
 from jointcausal.table.limits import MIN_ROWS, MOST_LAGS, most_rows
 from jointcausal.table.sampling import RowOptions, Sampling
 
@@ -190,7 +190,10 @@ class Arrangement:
             if (row := clash(moments[clock.name], groups)) < 0:
                 steps, even = steps_of(moments[clock.name], groups)
                 visits = groups is not None and (clock.reason == DATES or clock.distinct <= MOST_CODES)
-                if given or even or visits or follow(steps, clock):
+                # A method that cannot allow for time needs a warning only if that shows in the data.
+                others = [draft for draft in self._usable() if draft is not clock]
+                telling = (even or visits) and (self._options.honoured or has_trend(others, steps))
+                if given or telling or follow(steps, clock):
                     return clock, steps
             elif given:
                 raise InputError(

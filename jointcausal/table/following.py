@@ -42,6 +42,11 @@ def rows_follow(drafts: Sequence[Draft], order: Ints, groups: Ints | None) -> bo
     return bool((clear & judged).sum() >= max(2, judged.sum() / 4))
 
 
+def has_trend(drafts: Sequence[Draft], steps: Ints) -> bool:
+    columns = (pd.Series(draft.values) for draft in drafts[:: 1 + len(drafts) // _COLUMNS])
+    return any(abs(column.corr(pd.Series(steps))) * column.count() ** 0.5 > _CLEAR + 1 for column in columns)
+
+
 def _z(terms: Floats) -> Floats:
     """Of each row's mean, by the means of blocks, since neighbours share rows."""
     blocks = np.add.reduceat(terms, np.arange(0, terms.shape[1], _REACH), axis=1)

@@ -57,7 +57,11 @@ REFERENCES = {
 }
 
 
-@pytest.fixture(params=range(len(FAMILIES)), ids=[type(family).__name__ for family in FAMILIES])
+# A hazard is no density of what was recorded, since the censoring has no model. It is tested against Cox's regression.
+DENSITIES = {at: type(family).__name__ for at, family in enumerate(FAMILIES) if family.kind != "censored"}
+
+
+@pytest.fixture(params=DENSITIES, ids=DENSITIES.get)
 def family(request):
     return request.param
 

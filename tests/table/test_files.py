@@ -297,6 +297,8 @@ def test_na_among_codes(others, is_level, holder, saved, recwarn):
 
 def test_a_limit_of_detection_is_no_category():
     frame = pd.DataFrame({"crp": ["<0.1", "0.1", "0.2", "0.3"] * 9, "children": ["0", "1", "2", ">2"] * 9})
-    with pytest.raises(jc.InputError, match=r"'crp'.*'<0\.1'.*limit of detection"):
-        prepare(frame)
+    frame["age"] = np.cos(range(36))
+    table = prepare(frame)[0]
+    crp = table.values[table.names.index("crp")]
+    assert (((crp > 0) & (crp < 0.1)) == (frame.crp == "<0.1")).all() and (crp[1:4] == [0.1, 0.2, 0.3]).all()
     assert ">2" in columns(frame.assign(crp=np.sin(range(36))))["children"].levels

@@ -108,7 +108,7 @@ def test_none_is_a_category(tmp_path):
         (90, "50,2,5,male,900,800.5,yes,1", "line 90: 8 cells"),
         (2, "50,2,5,male,900,800.5,yes,1", "line 2: 8 cells"),
         (90, "second batch", "line 90: 1 cells"),
-        (90, "50,<0.1,male,900,800.5,yes,1", "'dose mg'.*line 90 has '<0.1'"),
+        (90, "50,low,male,900,800.5,yes,1", "'dose mg'.*line 90 has 'low'"),
         (90, "136A,2.5,male,900,800.5,yes,1", "line 90 has '136A'.*--types age=ignore"),
         (90, "50,inf,male,900,800.5,yes,1", "'dose mg'.*infinite.*line 90"),
         (90, "age,dose mg,sex,income,weight,smoker,stage", "line 90"),
