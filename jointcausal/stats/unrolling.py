@@ -155,9 +155,8 @@ def _within(
     now = first[sum(parts[place].source.role == Role.OWN for place in members)]
     lines = np.vstack(columns)
     columns.clear()
-    shifts = group_shifts(
-        lines[:now], lines[now:], groups, sampling.steps if lags else None, np.random.default_rng(seed)
-    )
+    random = np.random.default_rng([seed, len(groups)])  # a simulated table may have come from the bare seed
+    shifts = group_shifts(lines[:now], lines[now:], groups, sampling.steps if lags else None, random)
     for place, low, high in zip(members, first, first[1:], strict=False):
         values, variable, source = parts[place]
         if source.role == Role.CLOCK or _is_spread(values, variable):
