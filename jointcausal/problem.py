@@ -15,8 +15,10 @@ from jointcausal.knowledge import Constraints
 from jointcausal.knowledge.roles import are_given
 from jointcausal.stats.view import View, view_of
 from jointcausal.table import Table
+from jointcausal.table.columns import RESCALED
 from jointcausal.table.sampling import Sampling
 
+DRAWS = 48  # plausible DAGs that findings keep; so many bits fit in any reader's JSON number
 _NONE = np.zeros(0, np.int64)
 UserTest = Callable[[str, str, list[str]], float]
 
@@ -58,6 +60,10 @@ class Problem:
         """How many of the variables are columns. Those of an unrolled table that are not come last."""
         return self.table.size - int(are_given(self.constraints.roles).sum())
 
+    def plain_portraits(self) -> list[tuple[str, str, str]]:
+        """As in `Findings`, for a method that chooses no families."""
+        return [(self.view.kind(at), "", RESCALED * flag) for at, flag in enumerate(self.view.reading.scaled.tolist())]
+
     @cached_property
     def view(self) -> View:
         return view_of(self.table)
@@ -79,6 +85,8 @@ class Findings:
     effects for each arc a -> b of `dag`, the fields of an `Effect`.
     hidden  for each effect b of the hidden cause a, its `strength`. These causes are numbered on from the variables.
     lagged  for each effect of a on b so many steps later, that `lag`, its `confidence` and its `strength`.
+    draws   for each arc a -> b of some plausible DAGs, one bit for each: whether it is `present`, and `directed` in its class.
+    objections  the arcs a -> b that the data want against the knowledge, if `wanted`, or else reject though required.
     """
 
     graph: MarkedGraph
@@ -95,6 +103,8 @@ class Findings:
     lagged: pd.DataFrame | None = None
     timed: Ints = field(default_factory=lambda: _NONE)  # the variables that have a trend or a rhythm
     grouped: Ints = field(default_factory=lambda: _NONE)  # those that vary within groups, if the groups differ
+    draws: pd.DataFrame | None = None
+    objections: pd.DataFrame | None = None
 
     @property
     def hidden_arcs(self) -> Ints:

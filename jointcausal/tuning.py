@@ -33,12 +33,17 @@ TWIN_PRICE = 3.0  # for an edge at the second of two identical columns
 # The search. Of two values, the first holds while all scores are quick, and the second once some are fits.
 REACH = (30.0, 10.0)  # the loss at which a slide turns back: what lies beyond is seldom better, and dear to score
 SAMPLING_ROUNDS = (2, 1)
+FEW_COLUMNS = 40  # a table with fewer gets more rounds, in proportion
 SAMPLING_TEMPERATURE = 0.7  # of the slides, which take the best parents and do not sum over all
 OBJECTION = 4.0  # how much better than lines a measurement must be explained, to be scored by fits
 NEAR = 2.0  # a family is offered if it is the best with a parent that falls short by less than this
 SLACK = 2.0  # a parent that seems to fall short by less than this is fitted
 REMOVAL_TRUST = 0.5  # a parent is taken to be worth at least this share of what Wald's test says
 ENOUGH_ROWS = 20_000  # to find all but the faintest edges, which is where a long table's search starts
+
+# What is claimed.
+CONTRADICTION = 5.0  # nats that the knowledge must cost, for the data to be said to contradict it
+CLEAR_LEAD = 1 / 3  # of an edge's confidence, by which an arrow must lead its reverse: odds of 2 to 1
 
 # Hidden causes.
 FACTOR_PRICE = 12.0  # for a hidden cause of many columns, beside what its effects cost

@@ -14,10 +14,11 @@ from jointcausal.api import arguments
 from jointcausal.errors import InputError, suggestion
 from jointcausal.knowledge import as_knowledge, constrain
 from jointcausal.knowledge.derived import with_derived
-from jointcausal.methods.folding import run_folded
+from jointcausal.methods.agreement import with_clear_arrows
+from jointcausal.methods.recasting import run_recast
 from jointcausal.problem import Findings, Problem, RuleText, UserTest
 from jointcausal.result.result import Result
-from jointcausal.table.columns import DISCRETE, GROUPS, LIMITED, ORDINAL, RESCALED, TIME, WEIGHTS, Column, name_of
+from jointcausal.table.columns import DISCRETE, GROUPS, LIMITED, ORDINAL, TIME, WEIGHTS, Column, name_of
 from jointcausal.table.preparing import prepare_experiment
 from jointcausal.table.reading import FilePath
 from jointcausal.table.sampling import RowOptions, Sampling
@@ -157,7 +158,7 @@ def discover(
         deadline=math.inf if time_limit is None else started + time_limit,
         progress=progress,
     )
-    findings, settings = run_folded(run, problem, columns), _settings(method, problem, time_limit)
+    findings, settings = with_clear_arrows(run_recast(run, problem, columns)), _settings(method, problem, time_limit)
     masks = {table.names[at]: mask for at, mask in problem.interventions.items()}
     columns, settings = _portrayed(columns, problem, findings), settings | _row_settings(rows, columns, sampling)
     return Result(columns, table, problem.constraints, findings, settings, interventions=masks, sampling=sampling)
@@ -165,10 +166,7 @@ def discover(
 
 def _portrayed(columns: tuple[Column, ...], problem: Problem, findings: Findings) -> tuple[Column, ...]:
     """With what the method took each for."""
-    portraits = findings.portraits or [
-        (problem.view.kind(at), "", RESCALED * scaled) for at, scaled in enumerate(problem.view.reading.scaled.tolist())
-    ]
-    by_name = dict(zip(problem.table.names, portraits, strict=True))
+    by_name = dict(zip(problem.table.names, findings.portraits, strict=True))
 
     def portrayed(column: Column, kind: str, family: str, transform: str) -> Column:
         levels = column.levels if kind in (DISCRETE, ORDINAL) else ()

@@ -32,6 +32,7 @@ class Constraints:
     untestable: Ints = field(default_factory=lambda: NO_PAIRS)  # pairs that are forbidden since they share no rows
     unconfounded: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # variables that have no hidden cause
     roles: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # of each variable, if the table is unrolled
+    inherent: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # those that the table itself constrains
 
     def role_of_each(self, size: int) -> Ints:
         return np.pad(self.roles, (0, size - len(self.roles)))
@@ -83,14 +84,15 @@ def constrain(given: Any, table: Table, columns: Sequence[Column]) -> Constraint
             raise InputError(f"Knowledge: the edge {a!r} -> {b!r} is required, but {obstacle}.")
     _refuse_cycles(required, tier_of)
     arcs = np.array([(position[a], position[b]) for a, b in required], np.int64).reshape(-1, 2)
-    for at in (at for at, variable in enumerate(table.variables) if variable.ends is not None):
+    timed = np.flatnonzero([variable.ends is not None for variable in table.variables])
+    for at in timed:
         barred[at] |= (tiers <= tiers[at]) | (
             tiers[at] < 0
         )  # a censored time causes only what the knowledge puts later
         barred[at, [at, *arcs[arcs[:, 0] == at, 1]]] = False
     apart = _never_together(table, barred, arcs)
     barred[tuple(with_reverses(apart).T)] = True
-    return Constraints(barred, arcs, tiers, apart, exogenous)
+    return Constraints(barred, arcs, tiers, apart, exogenous, inherent=timed)
 
 
 def _never_together(table: Table, barred: Bools, required: Ints) -> Ints:

@@ -29,4 +29,7 @@ def with_derived(constraints: Constraints, table: Table, columns: Sequence[Colum
         forbidden[np.ix_(members, members)] = True
     np.fill_diagonal(forbidden, False)
     forbidden[tuple(required.T)] = False
-    return replace(constraints, forbidden=forbidden, required=required, unconfounded=unconfounded)
+    inherent = np.union1d(constraints.inherent, [position[c.name] for c in columns if c.inputs or c.category]).astype(
+        np.int64
+    )
+    return replace(constraints, forbidden=forbidden, required=required, unconfounded=unconfounded, inherent=inherent)

@@ -87,6 +87,7 @@ def _constraints(known: Constraints, unrolled: Unrolled, settled: Ints) -> Const
         known.untestable,
         np.union1d(known.unconfounded, np.flatnonzero(roles)),
         roles,
+        known.inherent,
     )
 
 
@@ -119,6 +120,8 @@ def _rolled_up(found: Findings, unrolled: Unrolled, size: int) -> Findings:
         lagged=pd.DataFrame({**lagged, "strength": past.strength.to_numpy(float)}),
         timed=timed,
         grouped=grouped,
+        draws=None if found.draws is None else among_columns(found.draws),
+        objections=found.objections,
     )
 
 
@@ -149,6 +152,10 @@ def _merged(lower: Findings, upper: Findings, steady: Bools) -> Findings:
         pulls=both(lower.pulls, upper.pulls),
         values={name: both(atoms, upper.values[name]) for name, atoms in lower.values.items()},
         effects=both(lower.effects, upper.effects),
+        draws=both(lower.draws, upper.draws),
+        objections=lower.objections
+        if upper.objections is None
+        else both(upper.objections[:0] if lower.objections is None else lower.objections, upper.objections),
         portraits=[(upper if flag else lower).portraits[at] for at, flag in enumerate(steady)],
         hidden=pd.concat([lower.hidden, causes.assign(a=numbers)], ignore_index=True) if len(causes) else lower.hidden,
     )

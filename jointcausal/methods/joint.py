@@ -1,6 +1,7 @@
 """The default method: the likelihood, the tests and the rules, inferred together."""
 
 import math
+from dataclasses import replace
 from numbers import Real
 
 from jointcausal import tuning
@@ -9,20 +10,22 @@ from jointcausal.families.model import Model
 from jointcausal.independence.choice import NONLINEAR
 from jointcausal.knowledge.roles import Role
 from jointcausal.methods.dependent import run_dependent
-from jointcausal.methods.joint_findings import findings
+from jointcausal.methods.joint_findings import draws, findings
 from jointcausal.methods.joint_hidden import with_factors, with_ties
 from jointcausal.methods.joint_stages import Stages
+from jointcausal.methods.objections import objections
 from jointcausal.problem import Findings, Problem
 from jointcausal.psl import SOLVERS
 from jointcausal.reasoning.directions import Directions
 from jointcausal.reasoning.inference import choice
+from jointcausal.reasoning.program import VIOLATED
 from jointcausal.reasoning.reasoner import Reasoner
 from jointcausal.reasoning.rulebook import read_rules
 from jointcausal.reasoning.screening import Screening
 from jointcausal.reasoning.shape import direct_by_shape
 from jointcausal.search.completion import are_selective, complete
 from jointcausal.search.ordering import sample
-from jointcausal.search.ordering.posterior import choose_safest
+from jointcausal.search.ordering.posterior import choose_safest, drop_unlikely
 from jointcausal.stats.canonical import canonical
 from jointcausal.stats.screens import calibrated
 from jointcausal.stats.view import view_of
@@ -62,6 +65,7 @@ def _on_independent_rows(problem: Problem) -> Findings:
         search = stages.finish(stages.begin(model, screening.seeds))
     problem.progress("weighing the rules")
     causal = reasoner.conclude(search)
+    objected = objections(stages, search)
     # A group's rate looks like a cause of its column's own, beside which any edge could pass for shared noise.
     tying = problem.options.get("hidden", True) and Role.GROUP not in search.roles
     causes = with_ties(stages, search, screening.edges) if tying else None
@@ -70,14 +74,18 @@ def _on_independent_rows(problem: Problem) -> Findings:
 
     problem.progress("sampling graphs")
     directions = Directions(causal, search)
-    posterior = sample(search, directions, math.ceil(tuning.SAMPLING_ROUNDS[search.fitting] * effort))
+    rounds = tuning.SAMPLING_ROUNDS[search.fitting] * max(tuning.FEW_COLUMNS // problem.columns, 1)
+    posterior = sample(search, directions, math.ceil(rounds * effort))
     choose_safest(search, posterior, directions)
+    hard = causal.program.subset(causal.program.hard)
+    drop_unlikely(search, posterior, lambda dag: not (hard.distances(causal.assignment(dag)) > VIOLATED).any())
     directions = Directions(causal, search)
     if problem.sampling.groups is None:  # taking out a group's share blurs every shape
         graph, posterior = direct_by_shape(search, directions, posterior)
     else:
         graph = directions(search.dag)
-    return findings(graph, causal, search, screening, posterior, reasoner, canon.signs, causes)
+    found = findings(graph, causal, search, screening, posterior, reasoner, canon.signs, causes)
+    return replace(found, draws=draws(search, posterior, directions), objections=objected)
 
 
 def _effort(problem: Problem) -> float:

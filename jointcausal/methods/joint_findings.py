@@ -10,13 +10,15 @@ from jointcausal.errors import ConvergenceWarning
 from jointcausal.families.description import Effect, describe
 from jointcausal.graph import MarkedGraph
 from jointcausal.graph.pairs import distinct_pairs, find, is_in, relatives, siblings, unordered
-from jointcausal.problem import Findings
+from jointcausal.problem import DRAWS, Findings
+from jointcausal.reasoning.directions import Directions
 from jointcausal.reasoning.program import CausalProgram
 from jointcausal.reasoning.reasoner import Reasoner
 from jointcausal.reasoning.screening import Screening
 from jointcausal.reasoning.steering import pulls_at
 from jointcausal.search.hidden.causes import Causes
 from jointcausal.search.ordering import OrderingSearch, Posterior
+from jointcausal.search.ordering.state import members
 
 _ALL_PAIRS = 250  # up to this many variables, every pair's gain is kept for explanations
 
@@ -101,6 +103,21 @@ def findings(
         described[described.a < size].reset_index(drop=True),
         portraits,
         hidden=_hidden(described[described.a >= size], causes, signs, size),
+    )
+
+
+def draws(search: OrderingSearch, posterior: Posterior, directions: Directions) -> pd.DataFrame:
+    """As in `Findings`."""
+    present, directed = np.zeros((2, len(posterior.present)), np.int64)
+    for bit, at in enumerate(np.linspace(0, len(posterior.samples) - 1, DRAWS).astype(int)):
+        numbers = members(posterior.samples[at])
+        present[numbers] |= 1 << bit
+        directed[numbers[directions(search.candidates.arcs(numbers)).directed]] |= 1 << bit
+    numbers = np.flatnonzero(present)
+    a, b = search.candidates.arcs(numbers).T
+    kept = a < search.seen
+    return pd.DataFrame(
+        {"a": a[kept], "b": b[kept], "present": present[numbers[kept]], "directed": directed[numbers[kept]]}
     )
 
 

@@ -61,6 +61,21 @@ def canonical(sample: Sample) -> Canon:
     return Canon(shuffled._replace(table=_recoded(shuffled.table, ranks, signs)), rows, signs)
 
 
+def column_order(table: Table) -> Ints:
+    """By a number that follows from each column's values, whatever their units, coding and order."""
+    keys = np.empty(table.size)
+    for at in range(table.size):
+        if table.levels[at]:
+            keys[at] = np.sqrt(np.bincount(table.codes(at))).sum()
+        else:
+            keys[at] = np.nanmean(abs(standardise(table.values[at, None].copy())))
+    if (np.diff(np.sort(keys)) > 1e-9).all():
+        return np.argsort(keys)
+    part = canonical(Sample(table, {})).sample.head(1000).table
+    places = np.nan_to_num(standardise(part.values.copy())) @ np.random.default_rng(0).random(part.rows)
+    return np.argsort(places.round(6), kind="stable")
+
+
 def _recoded(table: Table, ranks: dict[int, Ints], signs: Floats) -> Table:
     variables = list(table.variables)
     for at, levels in enumerate(table.levels.tolist()):

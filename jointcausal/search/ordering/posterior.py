@@ -75,3 +75,15 @@ def choose_safest(search: OrderingSearch, posterior: Posterior, classify: Classi
             if actual.values.sum() > safest.values.sum():
                 safest, marks = actual, actual_marks
                 search.best = search.best._replace(parents=mixed.parents, place=mixed.place)
+
+
+def drop_unlikely(search: OrderingSearch, posterior: Posterior, allowed: Callable[[Ints], bool]) -> None:
+    """Take from the best DAG the edges that most samples lack, as far as that is `allowed`."""
+    dag, present = search.dag, np.append(posterior.present, 0)
+    shares = sum(present[search.candidates.numbers(arcs)] for arcs in (dag, dag[:, ::-1]))
+    kept = np.ones(len(dag), np.bool_)
+    for at in np.flatnonzero((shares < 0.5) & (dag[:, 0] < search.seen)):
+        kept[at] = False
+        kept[at] = not allowed(dag[kept])
+    if not kept.all():
+        search.best.parents[:] = as_sets(search.size, search.candidates.numbers(dag[kept]))
