@@ -10,7 +10,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that `jointcausal --help` pays for neither numba nor pandas.
 _HOMES = {
     "CausalDiscovery": "api.estimator",
-    "adjustment": "result.effects",
+    "adjustment": "result.adjustment",
     "bootstrap": "api.resampling",
     "check_graph": "result.check",
     "discover": "api.discovery",

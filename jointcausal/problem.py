@@ -85,7 +85,7 @@ class Findings:
     effects for each arc a -> b of `dag`, the fields of an `Effect`.
     hidden  for each effect b of the hidden cause a, its `strength`. These causes are numbered on from the variables.
     lagged  for each effect of a on b so many steps later, that `lag`, its `confidence` and its `strength`.
-    draws   for each arc a -> b of some plausible DAGs, one bit for each: whether it is `present`, and `directed` in its class.
+    draws   for each arc a -> b, a bit for each of some plausible DAGs: if it is `present`, and `directed` in the class.
     objections  the arcs a -> b that the data want against the knowledge, if `wanted`, or else reject though required.
     """
 

@@ -10,6 +10,7 @@ from jointcausal.errors import ConvergenceWarning
 from jointcausal.families.description import Effect, describe
 from jointcausal.graph import MarkedGraph
 from jointcausal.graph.pairs import distinct_pairs, find, is_in, relatives, siblings, unordered
+from jointcausal.methods.doubt import tempered
 from jointcausal.problem import DRAWS, Findings
 from jointcausal.reasoning.directions import Directions
 from jointcausal.reasoning.program import CausalProgram
@@ -51,6 +52,10 @@ def findings(
     present = shares(posterior.present, causal.pairs)
     if causes:
         _measure_near_ties(causes, graph, measures, find(causes.pairs, pairs))
+    sampled = measures["confidence"]
+    measures["confidence"] = tempered(search, pairs, sampled, measures["gain"])
+    for name in "forward", "backward":
+        measures[name] = measures[name] * measures["confidence"] / np.maximum(sampled, 1e-300)
     values = causal.layout.of_arcs(present)
     # The method's faint rules are not worth listing for the many candidates that no sample joins.
     program = causal.program

@@ -23,6 +23,7 @@ from jointcausal.table.sampling import Sampling
 if TYPE_CHECKING:
     import networkx as nx
 
+CHECK = "check"
 NEAR_MISS = 0.05  # the least confidence at which an absent edge is reported
 _MEASURES = ["confidence", "forward", "backward", "gain"]
 _REASONS = {Reason.UNDIRECTED: "", Reason.EXTENSION: "consistency"} | dict.fromkeys(
@@ -42,6 +43,9 @@ class Record:
     rows: int = 0
     interventions: Mapping[str, Bools] | None = None  # by column, for `check`; not saved
     sampling: Sampling = field(default_factory=Sampling)  # nor is this
+    source: str = ""  # the name of the table's file
+    warnings: tuple[str, ...] = ()  # what was said of the table as it was read
+    verdicts: dict[str, str] = field(default_factory=dict)  # the texts of the check and the effects that were asked for
 
     def __post_init__(self) -> None:
         if self.table is not None:

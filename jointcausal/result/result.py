@@ -1,6 +1,6 @@
 """What `discover` returns: the record of a run, with all that can be asked of it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,14 +11,15 @@ import pandas as pd
 from jointcausal.result.explain import Explainer, Explanation
 from jointcausal.result.export import stored
 from jointcausal.result.pag import pag_frame, pag_graph
-from jointcausal.result.record import Record
+from jointcausal.result.record import CHECK, Record
 from jointcausal.table.reading import FilePath
 
 if TYPE_CHECKING:
     import networkx as nx
 
+    from jointcausal.result.adjustment import Adjustment
     from jointcausal.result.check import Check
-    from jointcausal.result.effects import Adjustment
+    from jointcausal.result.effect import Effect
     from jointcausal.result.export.curve import Chart
     from jointcausal.result.export.picture import Picture
 
@@ -65,13 +66,32 @@ class Result(Record):
         """Test the independences that the graph implies. The options are those of `check_graph`."""
         from jointcausal.result.check import check_graph
 
-        return check_graph(self, data, **options)
+        found = check_graph(self, data, **options)
+        self.verdicts[CHECK] = str(found)
+        return found
 
     def adjustment(self, treatment: Hashable, outcome: Hashable) -> "Adjustment":
         """What to adjust for to estimate the effect of one column on another, or why nothing will do."""
-        from jointcausal.result.effects import adjustment
+        from jointcausal.result.adjustment import adjustment
 
         return adjustment(self, treatment, outcome)
+
+    def effect(self, treatment: Hashable, outcome: Hashable, at: Sequence[Any] | None = None) -> "Effect":
+        """The total effect in the outcome's units, with a 95% interval that covers the doubt about the graph.
+
+        It is for a switch from no to yes, or for one unit more, unless `at=(from, to)` gives two values.
+        """
+        from jointcausal.result.effect import estimate_effect
+
+        found = estimate_effect(self, treatment, outcome, at)
+        self.verdicts[f"effect of {found.treatment} on {found.outcome}, {found.contrast}"] = str(found)
+        return found
+
+    def ranking(self) -> pd.DataFrame:
+        """Every ordered pair as `source`, `target` and a `score` from 0 to 1, the likeliest direct cause first."""
+        from jointcausal.result.ranking import ranking
+
+        return ranking(self)
 
     def with_frequencies(self, frequencies: pd.DataFrame) -> "Result":
         """A copy whose edges, explanations and files also have the `frequency` of a bootstrap's `edges`."""
@@ -80,7 +100,9 @@ class Result(Record):
         found = pd.DataFrame({"a": ends.min(axis=0), "b": ends.max(axis=0)})
         found["frequency"] = frequencies.frequency.to_numpy(float)
         pairs = self.findings.pairs.drop(columns="frequency", errors="ignore").merge(found, "outer", ["a", "b"])
-        return replace(self, findings=replace(self.findings, pairs=pairs.fillna({"frequency": 0.0})))
+        return replace(
+            self, findings=replace(self.findings, pairs=pairs.fillna({"frequency": 0.0})), verdicts={**self.verdicts}
+        )
 
     def plot(self, around: Hashable | None = None, steps: int = 1, truth: Any = None) -> "Picture":
         """A layered picture, which shows in a notebook and has `save(path)`.

@@ -37,12 +37,12 @@ class Filled(NamedTuple):
     unit: float  # what a row is worth, since its draws only repeat what the other rows say
 
 
-def without_gaps(view: View, seed: int = 0, threads: int = 1) -> Filled:
+def without_gaps(view: View, seed: int = 0, threads: int = 1, dag: Ints | None = None) -> Filled:
     """For the methods that have no model of their own. The view keeps its order and coding."""
     if not view.has_gaps:
         return Filled(view, 1.0)
     canon = canonical(Sample(view.source, {}))
-    filled, unit = complete(view_of(canon.sample.table), {}, seed=seed, threads=threads)
+    filled, unit = complete(view_of(canon.sample.table), {}, dag=dag, seed=seed, threads=threads)
     return Filled(view_of(canon.restore(filled.source, view.source), view.reading), unit)
 
 

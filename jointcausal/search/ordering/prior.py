@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from jointcausal import tuning
-from jointcausal.arrays import Floats, Ints
+from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.families.state import Scorer
 from jointcausal.knowledge.roles import Role
 from jointcausal.table.model import Table
@@ -88,6 +88,11 @@ class EdgePrior:
                 self._twins[self._twins == self._twins[b]] = self._twins[a]
         order = np.lexsort((-favour.round(3), self._twins))
         self._first_twin = order[np.searchsorted(self._twins[order], self._twins)]
+
+    def are_twinned(self, a: Ints, b: Ints) -> Bools:
+        """Whether an end of each edge has an identical column, other than the far end."""
+        counts = np.bincount(self._twins)[self._twins]
+        return (np.maximum(counts[a], counts[b]) > 1) & (self._twins[a] != self._twins[b])
 
     def inflation(self, a: Ints, b: Ints) -> Floats:
         """Filled gaps repeat what the complete rows say, which adds this share to the evidence for an edge."""
