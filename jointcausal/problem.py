@@ -80,7 +80,7 @@ class Findings:
             that the edge brings or would bring). What a method does not measure is NaN.
     tests   the deciding tests of each pair: `given` (tuple of positions), `p_value`, `rows`.
     pulls   ground rules acting on a pair: `rule` (text), `atom` ("Adj", "forward", "backward" or "Confounded"), and
-            `pull` (positive for the atom, negative against it).
+            `pull` (positive for the atom, negative against it), and whether it is `by_user`.
     values  by predicate, the inferred `value` of each listed atom (a, b); the rest are 0.
     effects for each arc a -> b of `dag`, the fields of an `Effect`.
     hidden  for each effect b of the hidden cause a, its `strength`. These causes are numbered on from the variables.

@@ -138,7 +138,7 @@ def discover(
     texts = arguments.rule_text(rules, "rules"), arguments.rule_text(extra_rules, "extra_rules")
     honoured, is_named = "groups" in METHODS[method].takes, arguments.naming(knowledge, texts)
     rows = RowOptions(weights, groups, time, lags, censored, honoured, is_named)
-    table, columns, set_rows, sampling = prepare_experiment(data, types, missing, interventions, rows)
+    table, columns, set_rows, sampling, warned, source = prepare_experiment(data, types, missing, interventions, rows)
     problem = Problem(
         table,
         with_derived(constrain(knowledge, table, columns), table, columns),
@@ -161,7 +161,7 @@ def discover(
     findings, settings = with_clear_arrows(run_recast(run, problem, columns)), _settings(method, problem, time_limit)
     masks = {table.names[at]: mask for at, mask in problem.interventions.items()}
     columns, settings = _portrayed(columns, problem, findings), settings | _row_settings(rows, columns, sampling)
-    return Result(columns, table, problem.constraints, findings, settings, interventions=masks, sampling=sampling)
+    return Result(columns, table, problem.constraints, findings, settings, 0, masks, sampling, source, warned)
 
 
 def _portrayed(columns: tuple[Column, ...], problem: Problem, findings: Findings) -> tuple[Column, ...]:

@@ -114,15 +114,17 @@ def discover(
     time_limit: Annotated[
         float | None, _option("Method", "Return the best graph found in this time.", "SECONDS")
     ] = None,
-    check: Annotated[
-        bool, _option("Output", "Test the independences that the graph implies.", None, "--check")
-    ] = False,
+    check: Annotated[bool, _option("Output", "List what fails the graph's check.", None, "--check")] = False,
+    no_check: Annotated[bool, _option("Output", "Do not check the graph.", None, "--no-check")] = False,
     bootstrap: Annotated[
         int | None, _option("Output", "Add each edge's frequency in this many resamples.", "N")
     ] = None,
     effect: Annotated[
         tuple[str, str] | None,
-        _option("Output", "Say what to adjust for to estimate this effect.", "TREATMENT OUTCOME"),
+        _option("Output", "Estimate this effect, and say what to adjust for.", "TREATMENT OUTCOME"),
+    ] = None,
+    at: Annotated[
+        tuple[str, str] | None, _option("Output", "The two values of the treatment to compare.", "FROM TO")
     ] = None,
 ) -> None:
     """Learn a causal graph from a table and print its edges."""
@@ -137,6 +139,8 @@ def discover(
         raise InputError("Give --header or --no-header, not both.")
     if (time is not None) + in_order + no_time > 1 or (groups and no_groups):
         raise InputError("Give one of --time, --in-order and --no-time, and one of --groups and --no-groups.")
+    if at and not effect:
+        raise InputError("--at needs --effect.")
     fact_files = _assignments(facts or [], "--facts", "Hint=hints.csv")
     _refuse_overwriting(out or [], [file, knowledge, rules, extra_rules, *map(Path, fact_files.values())])
     for path in out or []:
@@ -194,15 +198,24 @@ def discover(
         else:
             resampled = jc.bootstrap(frame, resamples=bootstrap, progress=stage, **options)
             result = resampled.result.with_frequencies(resampled.edges)
+        result.source = file.name
+        stage("checking the graph")
+        verdicts = [] if no_check else [str(found) if check else found.verdict for found in [result.check()]]
+        verdicts += ["\n".join(result.objections)] * bool(result.objections)
+        fault = None
+        if effect:
+            verdicts.append(str(result.adjustment(*effect)))
+            try:
+                verdicts.append(str(result.effect(*effect, at)))
+            except InputError as error:  # the graph is still worth its files and its printout
+                fault = error
         # Files come before the printout, which a closed pipe may cut short; pictures, which can fail, last.
         for path in sorted(out or [], key=lambda path: path.suffix.lower() in (".svg", ".png", ".pdf")):
             stage(f"writing {path}")
             result.save(path)
-        stage("checking the graph")
-        verdicts = [result.check()] if check else []
-    print(printing.summary(result), *verdicts, sep="\n\n")
-    if effect:
-        print(f"\n{result.adjustment(*effect)}")
+    print(printing.summary(result), *map(printing.harmless_lines, verdicts), sep="\n\n")
+    if fault:
+        raise fault
 
 
 def _assignments(items: list[str], option: str, example: str) -> dict[str, str]:

@@ -86,7 +86,8 @@ def _edge_table(edges: pd.DataFrame) -> list[str]:
         "": ["->" if directed else "--" for directed in edges.directed],
         "target": list(map(str, edges.target)),
     }
-    numbers = {"confidence": ".2f", "gain": ",.1f", "strength": "+.2f", "frequency": ".2f"}
+    edges = edges.assign(direction=edges.forward.where(edges.directed))
+    numbers = {"confidence": ".2f", "direction": ".2f", "gain": ",.1f", "strength": "+.2f", "frequency": ".2f"}
     for name, form in numbers.items():
         if name in edges and edges[name].notna().any():
             columns[name] = [format(value, form) if pd.notna(value) else "" for value in edges[name]]
@@ -102,6 +103,10 @@ def _lagged_table(lagged: pd.DataFrame) -> list[str]:
         for a, b, lag, confidence, strength in lagged.itertuples(index=False)
     ]
     return aligned([["source", "", "target", "lag", "confidence", "strength"], *rows], [False] * 3 + [True] * 3)
+
+
+def harmless_lines(text: str) -> str:
+    return "\n".join(map(_harmless, text.split("\n")))
 
 
 def _harmless(line: str) -> str:

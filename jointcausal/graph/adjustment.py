@@ -65,7 +65,8 @@ class BackDoors:
         causal = nx.descendants(dag, treatment) & (nx.ancestors(dag, outcome) | {outcome})
         self.has_effect = bool(causal)
         self._allowed = set(dag).difference([treatment, outcome], unmeasured, *nx.bfs_layers(dag, list(causal)))
-        self._causes = {parent for node in causal for parent in dag.predecessors(node)} & self._allowed
+        self._causes = {parent for node in causal | {outcome} for parent in dag.pred[node]} & self._allowed
+        self._causes -= nx.descendants(dag, treatment)
         self._graph = dag.copy()
         self._graph.remove_edges_from((treatment, node) for node in causal)
 
@@ -79,7 +80,7 @@ class BackDoors:
 
     def optimal(self) -> set[int] | None:
         """The valid set that gives the least variance in a linear model (Henckel and others 2022)."""
-        if self.has_effect and self.closed_by(self._causes):
+        if self.closed_by(self._causes):
             return self._causes
         # With unmeasured causes there may be no best set, and the measured ones help if they do no harm.
         least = self.minimal()

@@ -95,7 +95,10 @@ class CausalProgram:
         role, pair = self.layout.locate(program.variable[terms])
         a, b = self.pairs[pair].T
         rule = np.array(program.describe(potentials), object)[inverse]
-        return pd.DataFrame({"a": a, "b": b, "rule": rule, "atom": _ROLES[role], "pull": pull[terms]})
+        by_user = self.by_user[program.owner[terms]]
+        return pd.DataFrame(
+            {"a": a, "b": b, "rule": rule, "atom": _ROLES[role], "pull": pull[terms], "by_user": by_user}
+        )
 
 
 def ground_rules(

@@ -1,5 +1,6 @@
 """From a graph to the covariates that an estimate of an effect should adjust for."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from jointcausal.graph.unmeasured import pag_of
 from jointcausal.result.backdrop import acts_later, with_backdrop
 from jointcausal.result.given import checked_dag, known_node, unmeasured_nodes
 from jointcausal.result.pag import pag_graph
+from jointcausal.result.plausible import Graph, plausible_graphs
 from jointcausal.result.record import Record
 
 
@@ -27,6 +29,8 @@ class _Source(NamedTuple):
     pag: Callable[[], MarkedGraph]
     doubt: str  # what the data may leave open about an edge; nothing, if the user drew it
     acts_later: bool = False
+    draws: Callable[[], Iterable[Graph]] | None = None
+    columns: int = 0  # the nodes that those are among
 
 
 class Adjustment:
@@ -37,6 +41,7 @@ class Adjustment:
     has_effect  whether a directed path leads from treatment to outcome; None if not identified
     optimal     the valid set that gives the most precise estimate
     minimal     a valid set from which nothing can be dropped
+    agreement   the share of the default method's sampled graphs with the same `has_effect`, in which `optimal` is valid
     holds_in_pag  whether all this is also true of every DAG, with any hidden causes, that has the same independences
 
     The sets are lists of column labels. An empty list means that no adjustment is needed, and None that no
@@ -64,6 +69,23 @@ class Adjustment:
     def holds_in_pag(self) -> bool:
         return self.identified and not unsure_neighbours(self._source.pag(), *self._ends)
 
+    @cached_property
+    def agreement(self) -> float:
+        if not self.identified or self._source.draws is None:
+            return math.nan
+        dag, size = self._source.dag, self._source.columns
+        others, total = [arc for arc in dag.edges if max(arc) >= size], 0.0
+        for graph in self._source.draws():
+            drawn = nx.empty_graph(len(dag), nx.DiGraph)
+            drawn.add_edges_from([*graph.arcs.tolist(), *others])
+            doors = BackDoors(drawn, *self._ends, range(len(self._source.labels), len(dag)))
+            best = self._doors.optimal()
+            total += graph.weight * (doors.has_effect == self.has_effect and (best is None or doors.closed_by(best)))
+        return total
+
+    def _how_agreed(self) -> str:
+        return "" if math.isnan(self.agreement) else f"\n{self.agreement:.0%} of the sampled graphs agree."
+
     def is_valid(self, covariates: Iterable[Hashable]) -> bool:
         """Whether adjusting for these columns gives the effect in every DAG of the class."""
         positions = list(map(self._source.position, [covariates] if isinstance(covariates, str) else covariates))
@@ -82,11 +104,13 @@ class Adjustment:
                 f"{effect} is not identified by adjustment: no measured columns close the paths through a hidden cause."
             )
         later = "\nThat is within one step of time. It also acts at later steps." * self._source.acts_later
-        return f"{effect} {self._advice()}{later}{self._caveat()}"
+        return f"{effect} {self._advice()}{self._how_agreed()}{later}{self._caveat()}"
 
     def _advice(self) -> str:
         if not self.has_effect:
-            return "is zero in this graph: no directed path leads from one to the other."
+            given = ", ".join(map(str, self.optimal or [])) or "nothing"
+            advice = "" if self.optimal is None else f" To estimate it all the same, adjust for {given}."
+            return f"does not show in this graph: no path was found, which is no proof that there is none.{advice}"
         if not self.optimal:
             return "is identified, and needs no adjustment."
         optimal, minimal = (", ".join(map(str, chosen or [])) for chosen in (self.optimal, self.minimal))
@@ -132,8 +156,10 @@ def _of_result(result: Record, treatment: Hashable, outcome: Hashable) -> _Sourc
     def position(label: Hashable) -> int:
         return further[label] if label in further else result.position(label)
 
-    later = acts_later(result, *ends)
-    return _Source(dag, labels, places, position, undecided, partial(pag_graph, result), doubt, later)
+    later, draws = acts_later(result, *ends), None if findings.draws is None else partial(plausible_graphs, result)
+    return _Source(
+        dag, labels, places, position, undecided, partial(pag_graph, result), doubt, later, draws, findings.graph.size
+    )
 
 
 def _of_dag(given: nx.DiGraph, hidden: Iterable[Hashable]) -> _Source:

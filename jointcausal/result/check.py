@@ -47,6 +47,15 @@ class Check:
     def passed(self) -> bool:
         return self.violations.empty
 
+    @property
+    def verdict(self) -> str:
+        """In one line."""
+        if self.passed:
+            return str(self)
+        a, b = self.violations.iloc[0, :2]
+        more = f", and at {len(self.violations) - 1:,} more" * (len(self.violations) > 1)
+        return f"The data contradict the graph at the pair {a} and {b}{more}."
+
     def __repr__(self) -> str:
         tested = f"{self.tests:,} tests of the independences that the graph implies"
         if not self.tests:
@@ -90,7 +99,7 @@ def check_graph(
         kept = {name: None if name == "weights" and value is True else value for name, value in kept.items()}
         joined = set(map(name_of, [*graph.edges.source, *graph.edges.target] if is_result else checked_dag(graph)))
         options = RowOptions(**kept | rows, honoured=True, is_named=joined.__contains__)
-        table, columns, masks, sampling = prepare_experiment(data, types, missing, interventions, options)
+        table, columns, masks, sampling, *_ = prepare_experiment(data, types, missing, interventions, options)
     elif not is_result or graph.table is None:
         raise InputError("check_graph needs data, since this graph does not hold the rows it came from.")
     elif extra := [name for name, value in {"types": types, "missing": missing, **rows}.items() if value is not None]:

@@ -12,11 +12,11 @@ from jointcausal.errors import InputError
 from jointcausal.graph import Reason
 from jointcausal.graph.ancestral import Marks
 from jointcausal.result.record import Record
-from jointcausal.table.columns import CENSORED, listing
+from jointcausal.table.columns import CENSORED, listing, name_of
 
 _SHOWN = 12  # tests or rules in the text; the data hold them all
 _DIRECTED_BECAUSE = {
-    Reason.COLLIDER: "it is part of a collider",
+    Reason.COLLIDER: "it is part of a collider, where two causes meet that are not joined themselves",
     Reason.MEEK_1: "the reverse would make a collider that the data do not show",
     Reason.MEEK_2: "the reverse would close a cycle",
     Reason.MEEK_3: "the reverse would force a cycle or a collider that the data do not show",
@@ -74,6 +74,7 @@ class Explanation:
     reasons: tuple[str, ...]  # sentences on why it is present or absent, and directed or not
     tests: tuple[IndependenceTest, ...]  # the strongest sign of independence first
     rules: tuple[Pull, ...]  # the strongest first
+    unshown: frozenset[str] = frozenset()  # the method's own among those, which the text leaves out
 
     @property
     def headline(self) -> str:
@@ -83,7 +84,8 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         listed: dict[str, Any] = {"tests": self.tests, "rules": self.rules}
-        return asdict(self) | {key: [row._asdict() for row in rows] for key, rows in listed.items()}
+        fields = {name: value for name, value in asdict(self).items() if name != "unshown"}
+        return fields | {key: [row._asdict() for row in rows] for key, rows in listed.items()}
 
     def __repr__(self) -> str:
         lines = [self.headline, *(f"  {sentence}" for sentence in self.reasons)]
@@ -91,10 +93,10 @@ class Explanation:
             f"p = {p_value:<9.3g} given {', '.join(map(str, given)) or 'nothing'}  ({rows} rows)"
             for given, p_value, rows in self.tests
         ]
-        rules = [f"{_signed(pull):>8} on {on}:  {rule}" for rule, on, pull in self.rules]
+        rules = [f"{_signed(pull):>8} on {on}:  {rule}" for rule, on, pull in self.rules if rule not in self.unshown]
         sections = {
             "Deciding tests of independence (a small p speaks for an edge):": tests,
-            "Ground rules for (+) and against (-), with their pull:": rules,
+            "Rules for (+) and against (-), with the weight that they bring to bear:": rules,
         }
         for title, rows in sections.items():
             if rows:
@@ -126,7 +128,7 @@ class Explainer:
         self.tests = _ByPair(findings.tests, ["given", "p_value", "rows"])
         lagged = None if findings.lagged is None else findings.lagged.assign(source=findings.lagged.a)
         self.lagged = _ByPair(lagged, ["source", "lag", "confidence"])
-        self.pulls = _ByPair(findings.pulls, ["rule", "atom", "pull"])
+        self.pulls = _ByPair(findings.pulls, ["rule", "atom", "pull", "by_user"])
 
     def explain(self, first: Hashable, second: Hashable) -> Explanation:
         one, other = self.result.column(first), self.result.column(second)
@@ -138,6 +140,9 @@ class Explainer:
             return Explanation(one.label, other.label, False, False, nan, nan, nan, nan, unused, (), ())
         a, b = self.position[one.name], self.position[other.name]
         return self._pair(b, a) if b in self.sketch.parents[a] else self._pair(a, b)
+
+    def is_required(self, source: Hashable, target: Hashable) -> bool:
+        return (self.position.get(name_of(source)), self.position.get(name_of(target))) in self.required
 
     def _pair(self, a: int, b: int) -> Explanation:
         confidence, forward, backward, gain, frequency = next(iter(self.measures[a, b]), [math.nan] * 5)
@@ -156,7 +161,7 @@ class Explainer:
         low, high = sorted((a, b))
         on = {"Adj": "the edge", "forward": self._path(low, high), "backward": self._path(high, low)}
         on["Confounded"] = "a hidden cause"
-        pulls = [Pull(rule, on[atom], pull) for rule, atom, pull in self.pulls[a, b]]
+        pulls = [Pull(rule, on[atom], pull) for rule, atom, pull, _ in self.pulls[a, b]]
         pulls.sort(key=lambda pull: -abs(pull.pull))
         adjacent = b in self.sketch.adjacent[a]
         tied = self.pag is not None and b in self.pag.at[a]
@@ -181,6 +186,7 @@ class Explainer:
             tuple(filter(None, reasons)),
             tuple(tests),
             tuple(pulls),
+            frozenset(rule for rule, *_, by_user in self.pulls[a, b] if by_user is False),
         )
 
     def _path(self, *nodes: int) -> str:
@@ -198,10 +204,14 @@ class Explainer:
                 return "They are levels of one category, so neither causes the other."
             return "The knowledge forbids this edge in both directions."
         is_input = self.columns[a].name in self.columns[b].inputs
-        said = ["The knowledge requires this edge."] if (a, b) in self.required and not is_input else []
+        said = (
+            ["The knowledge requires this edge, so it was not learned from the data."]
+            if (a, b) in self.required and not is_input
+            else []
+        )
         if not math.isnan(gain):
-            verb = ("raises" if gain >= 0 else "lowers") if adjacent else f"would {'raise' if gain > 0 else 'lower'}"
-            said.append(f"The edge {verb} the penalised log-likelihood by {abs(gain):,.1f} nats.")
+            side = "for" if gain >= 0 else "against"
+            said.append(f"With the other edges as they are, the data speak {side} an edge {_odds(gain)}.")
         effect = self.effects.get((a, b)) or self.effects.get((b, a))
         bent = effect and (effect.form in _FORMS or effect.partner >= 0 or effect.spread)
         if tests and bent and self.result.findings.report.get("test") != "nonlinear":
@@ -229,7 +239,7 @@ class Explainer:
     def _direction(self, a: int, b: int) -> str:
         sketch, tiers = self.sketch, self.result.constraints.tiers
         if b in sketch.undirected[a]:
-            return "It is undirected because no collider, shape, knowledge, rule or intervention settles which way."
+            return "It is undirected because neither the data nor anything that you gave clearly settles which way."
         reason = Reason(self.reasons[a, b])
         because = _DIRECTED_BECAUSE[reason]
         if reason == Reason.COLLIDER and (others := sketch.parents[b] - sketch.adjacent[a] - {a}):
@@ -306,6 +316,11 @@ class Explainer:
         parts[f"for {self._path(b, a)}"] = backward
         known = [f"{value:.2f} {what}" for what, value in parts.items() if not math.isnan(value)]
         return f"Confidence: {', '.join(known)}." if known else ""
+
+
+def _odds(gain: float) -> str:
+    odds = "over a million" if abs(gain) > math.log(1e6) else f"{float(f'{math.exp(abs(gain)):.2g}'):,g}"
+    return f"by odds of {odds} to 1 (a gain of {gain:,.1f} nats)"
 
 
 def _signed(pull: float) -> str:

@@ -125,6 +125,17 @@ class Record:
         return named[["source", "target", "lag", "confidence", "strength"]].take(order).reset_index(drop=True)
 
     @cached_property
+    def objections(self) -> list[str]:
+        """Where the data contradict the knowledge, as sentences. Only the default method looks."""
+        frame, names = self.findings.objections, [self.columns[place].name for place in self.places]
+        return [
+            f"The data call for {names[a]} -> {names[b]}, which the knowledge forbids."
+            if wanted
+            else f"The data show no sign of {names[a]} -> {names[b]}, which the knowledge requires."
+            for a, b, wanted in ([] if frame is None else sorted(frame[["a", "b", "wanted"]].to_numpy().tolist()))
+        ]
+
+    @cached_property
     def hidden(self) -> pd.DataFrame:
         """The hidden causes that were found: a row for each column that one acts on.
 

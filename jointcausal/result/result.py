@@ -1,6 +1,6 @@
 """What `discover` returns: the record of a run, with all that can be asked of it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -58,9 +58,13 @@ class Result(Record):
         """
         return pag_frame(self)
 
-    def explain(self, a: Hashable, b: Hashable) -> Explanation:
-        """Why two columns are adjacent or not, and why their edge is directed or not."""
-        return self._explainer.explain(a, b)
+    def explain(self, a: Hashable, b: Hashable, all_rules: bool = False) -> Explanation:
+        """Why two columns are adjacent or not, and why their edge is directed or not.
+
+        The text has your own rules, and with `all_rules` the method's too.
+        """
+        found = self._explainer.explain(a, b)
+        return replace(found, unshown=frozenset()) if all_rules else found
 
     def check(self, data: Any = None, **options: Any) -> "Check":
         """Test the independences that the graph implies. The options are those of `check_graph`."""
@@ -104,15 +108,28 @@ class Result(Record):
             self, findings=replace(self.findings, pairs=pairs.fillna({"frequency": 0.0})), verdicts={**self.verdicts}
         )
 
-    def plot(self, around: Hashable | None = None, steps: int = 1, truth: Any = None) -> "Picture":
+    def plot(
+        self,
+        around: Hashable | None = None,
+        steps: int = 1,
+        truth: Any = None,
+        *,
+        legend: bool = False,
+        labels: Mapping[Hashable, str] | None = None,
+        treatment: Hashable | None = None,
+        outcome: Hashable | None = None,
+    ) -> "Picture":
         """A layered picture, which shows in a notebook and has `save(path)`.
 
         around  draw only the columns within `steps` edges of this one
         truth   a known graph to colour the edges by: a networkx graph, a result, or (cause, effect) pairs
+        legend  say below the graph what its lines and colours mean
+        labels  text to show in place of some columns' names
+        treatment, outcome  columns to highlight, with the directed paths from one to the other
         """
-        from jointcausal.result.export.picture import draw
+        from jointcausal.result.export.picture import Look, draw
 
-        return draw(self, around, steps, truth)
+        return draw(self, around, steps, truth, Look.of(self, legend, labels, treatment, outcome))
 
     def plot_effect(self, cause: Hashable, outcome: Hashable) -> "Chart":
         """The data of two columns, with the fitted mean of the outcome at each value of the cause."""

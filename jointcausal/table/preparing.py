@@ -3,6 +3,8 @@
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,6 +54,8 @@ class Prepared(NamedTuple):
     columns: tuple[Column, ...]  # all of them, in the user's order
     interventions: dict[int, Bools]  # the rows in which each variable was set
     sampling: Sampling
+    warnings: tuple[str, ...]
+    source: str  # the name of its file, if it has one
 
 
 def prepare(data: Any, types: Types = None, missing: Missing = None) -> tuple[Table, tuple[Column, ...]]:
@@ -64,6 +68,7 @@ def prepare_experiment(
 ) -> Prepared:
     """`interventions` is masks, or a column's label."""
     frame = as_frame(data, MIN_ROWS if options.weights is None else 2)
+    source = Path(data).name if isinstance(data, str | PathLike) else ""
     if isinstance(interventions, str | int):
         frame, interventions = split_interventions(frame, interventions)
     masks = intervention_masks(
@@ -91,7 +96,7 @@ def prepare_experiment(
     notes += _find_derived([draft for draft in _usable(in_users_order) if draft.name not in masks])
 
     columns = tuple(draft.column() for draft in in_users_order)
-    for note in _changes(columns) + notes:
+    for note in (notes := _changes(columns) + notes):
         warnings.warn(note, DataWarning, stacklevel=stacklevel)
     usable = _usable(drafts)
     if not np.shares_memory(values[-1], drafts[-1].values):
@@ -101,7 +106,8 @@ def prepare_experiment(
             values[row] = draft.values
     names, variables = zip(*((draft.name, draft.variable) for draft in usable), strict=True)
     were_set = {at: masks[name] for at, name in enumerate(names) if name in masks}
-    return Prepared(Table(names, values[: len(usable)], variables), columns, were_set, arranged.sampling)
+    table = Table(names, values[: len(usable)], variables)
+    return Prepared(table, columns, were_set, arranged.sampling, tuple(notes), source)
 
 
 def _usable(drafts: list[Draft]) -> list[Draft]:

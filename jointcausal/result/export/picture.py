@@ -5,12 +5,14 @@ import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
+import networkx as nx
 import pandas as pd
 
 from jointcausal.errors import InputError
@@ -27,6 +29,7 @@ _SMALL = 200  # edges or columns, up to which Graphviz finds the layout
 _RANK_SIZE = 16  # a larger tier is spread over several ranks
 _INK, _BLUE, _RED, _AMBER, _GREY = "#2b3440", "#2a6fbb", "#c8372d", "#d98200", "#98a1ab"
 _PURPLE, _GREEN = "#8a5fb0", "#2e7d5b"
+_TREATED, _OUTCOME = "#ffd9a8", "#b9e3c6"
 _TIER_FILLS = ("#dcebfa", "#e0f3df", "#fdf0d2", "#f3e1f3", "#fbe0da", "#d9f2f0")
 _SHAPES = {
     "->": "",
@@ -42,6 +45,25 @@ class _Line(NamedTuple):
     source: str
     target: str
     attributes: str
+
+
+class Look(NamedTuple):
+    """Columns go by their names."""
+
+    legend: bool = False
+    labels: Mapping[str, str] = MappingProxyType({})
+    treatment: str | None = None
+    outcome: str | None = None
+
+    @classmethod
+    def of(cls, result: Record, legend: bool, labels: Any, treatment: Hashable, outcome: Hashable) -> "Look":
+        if not isinstance(labels, Mapping | None):
+            raise InputError("labels must map columns to the text to show, as in {'sbp': 'Blood pressure'}.")
+        shown = {result.column(label).name: str(text) for label, text in (labels or {}).items()}
+        return cls(legend, shown, *(None if end is None else result.column(end).name for end in (treatment, outcome)))
+
+
+_PLAIN = Look()
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,8 +107,10 @@ def _graphviz() -> Any:
     return AGraph
 
 
-def draw(result: Record, around: Hashable | None = None, steps: int = 1, truth: Any = None) -> Picture:
-    lines = _lines(result) if truth is None else _compared(result, truth)
+def draw(
+    result: Record, around: Hashable | None = None, steps: int = 1, truth: Any = None, look: Look = _PLAIN
+) -> Picture:
+    lines = _lines(result, look) if truth is None else _compared(result, truth)
     lines += _lagged_lines(result)
     names = {column.name for column in result.columns}
     centre = None if around is None else result.column(around).name
@@ -103,15 +127,21 @@ def draw(result: Record, around: Hashable | None = None, steps: int = 1, truth: 
     else:
         extras = ["graph [layout=nop, splines=line, outputorder=edgesfirst]"]
         extras += [f'{_node(name)} [pos="{x:.0f},{y:.0f}"]' for name, (x, y) in positions(result, names).items()]
-    if truth is not None:
-        extras.append(_legend())
+    if truth is not None or look.legend:
+        extras.append(_legend(_KEY if truth is not None else _key(lines)))
+    for name, fill in (look.treatment, _TREATED), (look.outcome, _OUTCOME):
+        extras += [f'{_node(name)} [fillcolor="{fill}", color="{_INK}", penwidth=2]'] if name and name in names else []
+    extras += [f"{_node(name)} [label={_label(text)}]" for name, text in look.labels.items() if name in names]
     return Picture(_source(result, names, lines, extras, centre, _node), tuple(sorted(names)))
 
 
 def dot_file(result: Record) -> str:
     """DOT that holds the nodes and edges alone, for other programs to read."""
     names = {*(column.name for column in result.columns), *hidden_names(result)}
-    return _source(result, names, _lines(result) + _hidden_lines(result), [], None, quoted)
+    lines = _lines(result)
+    # A reader that ignores `dir` would take the edge for an arrow. With its reverse, it sees that this is no DAG.
+    unsure = [_Line(b, a, "style=invis") for a, b, sign in named_edges(result) if sign in ("--", "o-o", "<->")]
+    return _source(result, names, lines + unsure + _hidden_lines(result), [], None, quoted)
 
 
 def _source(
@@ -179,11 +209,21 @@ def _drawn(result: Record) -> Iterator[tuple[str, str, str, str]]:
     return ((a, b, sign, rows.get(frozenset((a, b)), _width(math.nan))) for a, b, sign in named_edges(result))
 
 
-def _lines(result: Record) -> list[_Line]:
-    return [
-        _Line(a, b, f'{own}{_SHAPES[sign]}, color="{_INK if sign == "->" else _BLUE}"')
-        for a, b, sign, own in _drawn(result)
-    ]
+def _lines(result: Record, look: Look = _PLAIN) -> list[_Line]:
+    drawn, names = list(_drawn(result)), [result.columns[place].name for place in result.places]
+    required = {(names[a], names[b]) for a, b in result.constraints.required.tolist()}
+    arrows = nx.DiGraph((a, b) for a, b, sign, _ in drawn if sign == "->")
+    on_path: set[str] = set()
+    if look.treatment in arrows and look.outcome in arrows:
+        on_path = {look.treatment, *nx.descendants(arrows, look.treatment)} & {
+            look.outcome,
+            *nx.ancestors(arrows, look.outcome),
+        }
+
+    def colour(a: str, b: str, sign: str) -> str:
+        return _BLUE if sign != "->" else _AMBER if {a, b} <= on_path else _GREY if (a, b) in required else _INK
+
+    return [_Line(a, b, f'{own}{_SHAPES[sign]}, color="{colour(a, b, sign)}"') for a, b, sign, own in drawn]
 
 
 def _hidden_lines(result: Record) -> list[_Line]:
@@ -233,8 +273,20 @@ def _arcs(truth: Any) -> list[tuple[Hashable, Hashable]]:
     return list(pairs)
 
 
-def _legend() -> str:
-    keys = " &nbsp; ".join(f'<font color="{colour}"><b>{text}</b></font>' for colour, text in _KEY.items())
+def _key(lines: list[_Line]) -> dict[str, str]:
+    meanings = {
+        _INK: "arrow: cause to effect, thicker if surer",
+        _BLUE: "direction not settled",
+        _GREY: "required by the knowledge",
+        _PURPLE: "hidden cause",
+        _GREEN: "from an earlier step",
+        _AMBER: "on a path from treatment (orange) to outcome (green)",
+    }
+    return {colour: text for colour, text in meanings.items() if any(colour in line.attributes for line in lines)}
+
+
+def _legend(key: dict[str, str]) -> str:
+    keys = "<br/>".join(f'<font color="{colour}"><b>{text}</b></font>' for colour, text in key.items()) or " "
     return f"graph [label=<<br/>{keys}>]"
 
 

@@ -6,18 +6,22 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from jointcausal import __version__
+from jointcausal.graph.pairs import distinct_pairs
+from jointcausal.knowledge import tier_order
 from jointcausal.result.explain import Explainer
 from jointcausal.result.export.picture import draw
 from jointcausal.result.export.stored import plain
 from jointcausal.result.export.text import hidden_edges, hidden_names, named_edges
-from jointcausal.result.record import Record
-from jointcausal.table.columns import name_of
+from jointcausal.result.record import CHECK, Record
+from jointcausal.table.columns import listing, name_of
 
 _WHOLE_GRAPH = 200  # edges or columns beyond which only neighbourhoods are drawn
-_EVIDENCE = 30  # tests and rules kept for each edge
+_EVIDENCE = 30  # tests and rules kept for each pair
+_EVERY_PAIR = 60  # columns, up to which every pair has its whole explanation
 
 
 def page(result: Record) -> str:
@@ -29,6 +33,8 @@ def page(result: Record) -> str:
         "version": __version__,
         "method": result.method,
         "rows": result.rows,
+        "source": result.source,
+        "facts": list(_facts(result)),
         "columns": [[c.name, c.kind, c.levels, c.gaps, c.note] for c in result.columns],
         "hidden": hidden_names(result),
         "edges": [
@@ -37,6 +43,7 @@ def page(result: Record) -> str:
             *_lagged_edges(result, places),
             *_edges(explainer, misses, places, signs),
         ],
+        "others": _edges(explainer, _others(result, misses), places, signs),
         "settings": result.settings,
         "run": result.report,
     }
@@ -54,6 +61,58 @@ def page(result: Record) -> str:
     return re.sub(r"\{\{(\w+)\}\}", lambda slot: parts[slot[1]], _asset("report.html"))
 
 
+def _facts(result: Record) -> Iterator[tuple[str, list[str], bool]]:
+    """What a reader must know first: a title, some sentences, and whether they are a reason for doubt."""
+    check = result.verdicts.get(CHECK, "Not run.")
+    yield "Check against the data", check.split("\n"), check.startswith("The data contradict")
+    if result.report.get("stopped_early"):
+        yield "Search", ["It was stopped early by the time limit, so the graph and its confidences are rough."], True
+    for name, text in result.verdicts.items():
+        if name != CHECK:
+            yield "Effect", text.split("\n"), False
+    yield "Knowledge", list(_knowledge(result)) or ["None was given."], False
+    if result.objections:
+        yield "Against the knowledge", result.objections, True
+    if "frequency" in result.edges:
+        stable = (result.edges.frequency >= 0.8).sum()
+        yield (
+            "Bootstrap",
+            [f"{stable} of the {len(result.edges)} edges came back in 80% of the resamples or more."],
+            False,
+        )
+    if result.warnings:
+        yield "Warnings", list(result.warnings), True
+
+
+def _knowledge(result: Record) -> Iterator[str]:
+    known, names = result.constraints, np.array([result.columns[place].name for place in result.places], object)
+    tiers = [listing(names[known.tiers == tier]) for tier in np.unique(known.tiers[known.tiers >= 0])]
+    barred = known.forbidden & ~tier_order(known.tiers, ())
+    for title, arcs in ("Required", known.required), ("Forbidden", np.argwhere(barred)):
+        if len(arcs):
+            more = f" and {len(arcs) - 8:,} more" * (len(arcs) > 8)
+            yield f"{title}: {', '.join(f'{names[a]} -> {names[b]}' for a, b in arcs[:8])}{more}."
+    if tiers:
+        yield f"In order: {'; then '.join(tiers)}."
+    for key in "rules", "extra_rules":
+        lines = [line.strip() for line in str(result.settings.get(key) or "").splitlines()]
+        if rules := [line for line in lines if line and not line.startswith(("#", "//"))]:
+            yield f"Rules: {listing(rules, 4)}"
+
+
+def _others(result: Record, misses: pd.DataFrame) -> pd.DataFrame:
+    """The further pairs that get an explanation: all of them, or in a wide table those that a rule speaks of."""
+    size, pulls = len(result.places), result.findings.pulls
+    pairs = np.column_stack(np.triu_indices(size * (size <= _EVERY_PAIR), 1))
+    if size > _EVERY_PAIR and pulls is not None and "by_user" in pulls:
+        pairs = distinct_pairs(pulls[pulls.by_user][["a", "b"]].to_numpy(np.int64))[:2000]
+    frame = result.describe(pairs, np.zeros(len(pairs), np.bool_))
+    shown = {frozenset(ends) for some in (result.edges, misses) for ends in zip(some.source, some.target, strict=True)}
+    return frame.iloc[
+        [at for at, ends in enumerate(zip(frame.source, frame.target, strict=True)) if frozenset(ends) not in shown]
+    ]
+
+
 def _asset(name: str) -> str:
     return files("jointcausal.result.export").joinpath(name).read_text(encoding="utf-8")
 
@@ -62,6 +121,7 @@ def _edges(
     explainer: Explainer, frame: pd.DataFrame, places: dict[str, int], signs: dict[frozenset[str], str]
 ) -> list[dict[str, Any]]:
     found = (explainer.explain(a, b) for a, b in zip(frame.source, frame.target, strict=True))
+    extras = frame.reindex(columns=["strength", "frequency"]).to_dict("records")
     return [
         {
             "source": places[name_of(edge.source)],
@@ -73,9 +133,12 @@ def _edges(
             "gain": edge.gain,
             "reasons": edge.reasons,
             "tests": edge.tests[:_EVIDENCE],
-            "rules": edge.rules[:_EVIDENCE],
+            "rules": [pull for pull in edge.rules if pull.rule not in edge.unshown][:_EVIDENCE],
+            "direction": edge.forward if edge.directed else None,
+            "forced": explainer.is_required(edge.source, edge.target),
+            **extra,
         }
-        for edge in found
+        for edge, extra in zip(found, extras, strict=True)
     ]
 
 
@@ -92,6 +155,6 @@ def _lagged_edges(result: Record, places: dict[str, int]) -> Iterator[dict[str, 
     for a, b, lag, confidence, strength in result.lagged.itertuples(index=False):
         said = [f"{a} acts on {b} {lag} step{'s' * (lag > 1)} later."]
         said += [f"The strength is {strength:+.2f}."] * bool(pd.notna(strength))
-        ends = {"source": places[name_of(a)], "target": places[name_of(b)], "mark": f"lag {lag} ->"}
+        ends = {"source": places[name_of(a)], "target": places[name_of(b)], "lag": lag, "strength": strength}
         flags = {"adjacent": True, "directed": True, "confidence": confidence, "gain": None}
         yield {**ends, **flags, "reasons": said, "tests": [], "rules": []}

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from enum import IntEnum
 from typing import Any
 
@@ -18,6 +18,7 @@ from jointcausal.graph.pairs import distinct, is_in
 from jointcausal.knowledge import Constraints, tier_order
 from jointcausal.problem import Findings
 from jointcausal.result.export import validation as valid
+from jointcausal.result.ranking import correlations
 from jointcausal.result.record import Record
 from jointcausal.table.reading import FilePath, open_text
 
@@ -45,12 +46,17 @@ def dumps(result: Record) -> str:
         "pag": findings.pag and _marked(findings.pag),
         "dag": findings.dag,
         "knowledge": _knowledge(result.constraints),
-        "pairs": findings.pairs,
+        "pairs": findings.pairs.assign(correlation=correlations(result)[findings.pairs.a, findings.pairs.b].round(6)),
         "tests": findings.tests,
         "pulls": findings.pulls,
         "values": findings.values,
         "effects": findings.effects,
         "hidden": findings.hidden,
+        "draws": findings.draws,
+        "objections": findings.objections,
+        "source": result.source,
+        "warnings": result.warnings,
+        "verdicts": result.verdicts,
         "lagged": findings.lagged,
         "timed": findings.timed,
         "grouped": findings.grouped,
@@ -142,7 +148,12 @@ def _result(document: dict[str, Any]) -> Record:
     valid.typed(settings["method"], str, "the method")
     valid.require(0 < settings.get("alpha", 0.5) < 1, "alpha is no chance")
     constraints, findings = _constraints(document["knowledge"], len(names)), _findings(document, len(names))
-    return Record(columns, None, constraints, findings, settings, rows)
+    source = valid.typed(document.get("source", ""), str, "source")
+    warned, verdicts = valid.listed(document.get("warnings", []), str, "warnings"), document.get("verdicts", {})
+    valid.listed(list(verdicts.values()), str, "verdicts")
+    return Record(
+        columns, None, constraints, findings, settings, rows, source=source, warnings=tuple(warned), verdicts=verdicts
+    )
 
 
 def _constraints(knowledge: dict[str, Any], size: int) -> Constraints:
@@ -182,4 +193,9 @@ def _findings(document: dict[str, Any], size: int) -> Findings:
     timed, grouped = (
         valid.positions(valid.listed(document.get(key, []), int, key), size, key) for key in ("timed", "grouped")
     )
-    return Findings(graph, dag, pairs, tests, pulls, values, report, effects, (), pag, hidden, lagged, timed, grouped)
+    draws, objections = (
+        None if document.get(key) is None else valid.frame(document[key], size, key, needed)
+        for key, needed in (("draws", ("present", "directed")), ("objections", ("wanted",)))
+    )
+    found = Findings(graph, dag, pairs, tests, pulls, values, report, effects, (), pag, hidden, lagged, timed, grouped)
+    return replace(found, draws=draws, objections=objections)

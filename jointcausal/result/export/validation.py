@@ -18,6 +18,10 @@ from jointcausal.table.columns import SET_ASIDE, Column, name_of
 
 _CELLS: dict[str, type] = {  # the columns of frames that are not floats
     "lag": int,
+    "present": int,
+    "directed": int,
+    "wanted": bool,
+    "by_user": bool,
     **dict.fromkeys(("a", "b", "rows", "partner"), int),
     **dict.fromkeys(("rule", "atom", "unit", "form"), str),
     "given": list,
