@@ -33,7 +33,7 @@ TWIN_PRICE = 3.0  # for an edge at the second of two identical columns
 # The search. Of two values, the first holds while all scores are quick, and the second once some are fits.
 REACH = (30.0, 10.0)  # the loss at which a slide turns back: what lies beyond is seldom better, and dear to score
 SAMPLING_ROUNDS = (2, 1)
-FEW_COLUMNS = 40  # a table with fewer gets more rounds, in proportion
+FEW_COLUMNS = 15  # a table with no more gets three times the rounds
 SAMPLING_TEMPERATURE = 0.7  # of the slides, which take the best parents and do not sum over all
 OBJECTION = 4.0  # how much better than lines a measurement must be explained, to be scored by fits
 NEAR = 2.0  # a family is offered if it is the best with a parent that falls short by less than this
@@ -44,7 +44,7 @@ ENOUGH_ROWS = 20_000  # to find all but the faintest edges, which is where a lon
 # What is claimed.
 CONTRADICTION = 5.0  # nats that the knowledge must cost, for the data to be said to contradict it
 TABLE_ODDS = 2.5  # on an edge between categories, beyond those of the samples
-FAINT_BESIDE = 0.06  # an edge that gains this share of what the best edges at both its ends do is trusted by half
+FAINT_BESIDE = 0.04  # an edge that gains this share of what the best edges at both its ends do is trusted by half
 HIDDEN_DOUBT = (0.45, 0.1)  # of an edge in a triangle and of another, in a table with hidden causes of a few columns
 CLEAR_LEAD = 1 / 3  # of an edge's confidence, by which an arrow must lead its reverse: odds of 2 to 1
 

@@ -16,6 +16,7 @@ def explain(
     a: Annotated[str, typer.Argument(help="One column.")],
     b: Annotated[str, typer.Argument(help="Another column.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")] = False,
+    all_rules: Annotated[bool, typer.Option("--all-rules", help="List the method's own rules too.")] = False,
     effect: Annotated[
         bool, typer.Option("--effect", help="Say instead what to adjust for to estimate A's effect on B.")
     ] = False,
@@ -29,6 +30,6 @@ def explain(
     if effect:
         print(load(result).adjustment(a, b))
         return
-    explanation = load(result).explain(a, b)
+    explanation = load(result).explain(a, b, all_rules)
     is_utf8 = codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"  # as JSON must be
     print(json.dumps(plain(explanation.to_dict()), ensure_ascii=not is_utf8) if as_json else explanation)

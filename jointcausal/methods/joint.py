@@ -74,7 +74,7 @@ def _on_independent_rows(problem: Problem) -> Findings:
 
     problem.progress("sampling graphs")
     directions = Directions(causal, search)
-    rounds = tuning.SAMPLING_ROUNDS[search.fitting] * max(tuning.FEW_COLUMNS // problem.columns, 1)
+    rounds = tuning.SAMPLING_ROUNDS[search.fitting] * (1 + 2 * (problem.columns <= tuning.FEW_COLUMNS))
     posterior = sample(search, directions, math.ceil(rounds * effort))
     choose_safest(search, posterior, directions)
     hard = causal.program.subset(causal.program.hard)

@@ -155,7 +155,7 @@ def _measure(result: Record, outcome: Hashable) -> str:
         raise InputError(f"{column.name!r} has levels without an order, and so no mean. Make a yes/no column of one.")
     if column.kind == CENSORED:
         return "hazard ratio, "
-    return "" if variable.ordered else f"difference in the risk of {column.levels[1]}, "
+    return "" if variable.ordered else f"difference in the risk that it is {column.levels[1]}, "
 
 
 def _agreeing(answers: list[_Answer]) -> list[list[_Answer]]:

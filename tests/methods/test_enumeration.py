@@ -57,7 +57,8 @@ def test_the_enumeration_is_complete():
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("size", [4, 5])
 def test_the_search_finds_the_optimum(size, rule, monkeypatch):
-    monkeypatch.setattr("jointcausal.methods.joint.choose_safest", lambda *_: None)  # which leaves it on purpose
+    for step in "choose_safest", "drop_unlikely":  # which leave it on purpose
+        monkeypatch.setattr(f"jointcausal.methods.joint.{step}", lambda *_: None)
     for seed in range(6):
         frame, result, scores = run(size, 3000, seed, rule)
         found = nx.to_numpy_array(result.to_dag(), list(frame), int)[None]
@@ -114,5 +115,6 @@ def test_identical_columns_do_not_share_out_their_edges():
     frame = simulate.discrete(dag, 3000, levels=(3, 3)).assign(twin=lambda table: table.a)
     with pytest.warns(jc.DataWarning, match="Duplicate"):
         result = jc.discover(frame)
-    assert result.to_dag().degree["a"] == 7
-    assert all(result.explain("a", child).confidence > 0.8 for child in dag.succ["a"])
+    chosen = max("a", "twin", key=result.to_dag().degree)
+    assert result.to_dag().degree[chosen] == 7
+    assert all(result.explain(chosen, child).confidence == 0.5 for child in dag.succ["a"])

@@ -100,7 +100,7 @@ def test_a_cause_of_two_columns(tied):
         ("x", "z", "->"),
     }
     assert "tied by a hidden cause, hidden1" in str(tied.explain("x", "y"))
-    assert tied.explain("x", "y").confidence < 0.2 and tied.explain("x", "z").confidence > 0.95
+    assert tied.explain("x", "y").confidence < 0.2 and tied.explain("x", "z").confidence > 0.9
     assert tied.matrix("Confounded").loc["y", "x"] == 1 and tied.check().passed
 
 

@@ -66,7 +66,8 @@ def test_lucas_by_either_solver(method, sample):
     assert result.report["objective"] == pytest.approx(convex.report["objective"], rel=1e-4)
     adjacent, causes = result.matrix("Adj"), result.matrix("Causes")
     assert adjacent.equals(adjacent.T) and (causes <= adjacent + 1e-4).all(axis=None)
-    assert "'Smoking', 'Lung_cancer'" in str(result.explain("Smoking", "Lung_cancer"))
+    assert "'Smoking', 'Lung_cancer'" in str(result.explain("Smoking", "Lung_cancer", all_rules=True))
+    assert "Rules for" not in str(result.explain("Smoking", "Lung_cancer"))
     assert method == "cn-psl" or result.n_tests == 11_616
 
 

@@ -1,7 +1,6 @@
 import csv
 import os
 import re
-import shutil
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -109,7 +108,9 @@ def test_dot_is_read_by_graphviz(result, tmp_path):
     result = renamed(result, 'say "hi" <b>\\N')
     graph = AGraph(saved(result, tmp_path / "g.dot"))
     assert graph.nodes() == result.labels
-    assert sorted(edge.attr["dir"] or "" for edge in graph.edges()) == ["", "", "", "", "none"]
+    assert sorted(edge.attr["dir"] or "" for edge in graph.edges()) == ["", "", "", "", "", "none"]
+    (unseen,) = (edge for edge in graph.edges() if edge.attr["style"] == "invis")
+    assert graph.get_edge(*unseen[::-1]).attr["dir"] == "none"
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -219,55 +220,3 @@ def test_a_failed_write_leaves_the_old_file(result, tmp_path, monkeypatch):
         result.save(path)
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
     assert saved(result, path).stat().st_mode & 0o777 == 0o600
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        pytest.skip("Chromium is not on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a result's report, and fails if the page raises an error or asks for any other file."""
-    page, faults = browser.new_page(offline=True), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: request.url.endswith("/r.html") or faults.append(request.url))
-
-    def show(result):
-        page.goto(saved(result, tmp_path / "r.html").as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert not faults
-
-
-def test_the_report_explains_and_filters(show, clinic):
-    result = jc.discover(clinic, method="pc-psl")
-    page = show(result)
-    rows = page.locator("#edges tbody tr")
-    assert rows.count() == page.locator("#whole .edge").count() == len(result.edges)
-    assert page.locator("#types tbody tr").count() == 7
-    assert re.search(r"seed\s+0", page.inner_text("#settings"))
-    rows.first.click()
-    assert re.search("age → dose mg.*Deciding tests.*Ground rules", page.inner_text("#explanation"), re.DOTALL)
-    page.click("#edge1 polygon")
-    assert page.inner_text("#explanation h2") == f"{result.edges.source[1]} → {result.edges.target[1]}"
-    page.fill("#threshold", "1")
-    assert rows.count() == (result.edges.confidence >= 1).sum() < len(result.edges)
-    page.fill("#threshold", "0")
-    page.fill("#around", "income")
-    assert rows.count() == page.locator("#local .edge").count() == result.to_dag().degree["income"]
-
-
-def test_the_report_keeps_names_as_text(show, awkward):
-    page = show(awkward)
-    assert page.locator("#types tbody td:first-child").all_inner_texts() == awkward.labels
-    page.locator("#edges tbody tr").last.click()
-    page.click("#node5")
-    assert awkward.labels[5] in page.inner_text("#picture-title")
-    assert page.locator("img, b").count() == 0

@@ -213,7 +213,7 @@ def _lines(result: Record, look: Look = _PLAIN) -> list[_Line]:
     drawn, names = list(_drawn(result)), [result.columns[place].name for place in result.places]
     required = {(names[a], names[b]) for a, b in result.constraints.required.tolist()}
     arrows = nx.DiGraph((a, b) for a, b, sign, _ in drawn if sign == "->")
-    on_path: set[str] = set()
+    on_path: set[Any] = set()
     if look.treatment in arrows and look.outcome in arrows:
         on_path = {look.treatment, *nx.descendants(arrows, look.treatment)} & {
             look.outcome,

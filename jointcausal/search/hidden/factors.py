@@ -10,7 +10,7 @@ import numpy as np
 from jointcausal import tuning
 from jointcausal.arrays import Floats, Ints
 from jointcausal.families.model import LINEAR, Model
-from jointcausal.graph.pairs import is_in, relatives, siblings
+from jointcausal.graph.pairs import descendants, distinct, is_in, relatives, siblings
 from jointcausal.search.hidden.equations import Equations, Estimate
 from jointcausal.search.hidden.signs import knots, left_over
 from jointcausal.search.ordering import OrderingSearch
@@ -138,8 +138,11 @@ class FactorSearch:
         shares = (mixes * shared[:, :width]).sum(axis=0)
         for column in np.argsort(-shares)[: min(np.count_nonzero(shares > _COPY), _COPIES)]:
             hub, others = self._owner[column], np.linalg.svd(shared[None, :, column])[2][1:]
-            reached = np.flatnonzero(~self._plain.constraints.forbidden[hub] & (np.arange(size) != hub))
-            arcs = np.vstack([dag[(dag != hub).all(axis=1)], np.column_stack([np.full(len(reached), hub), reached])])
+            known = self._plain.constraints
+            arcs = np.vstack([dag[(dag != hub).all(axis=1)], known.required])
+            above = np.isin(np.arange(size), [hub, *descendants(relatives(size, arcs)[0], hub)])
+            reached = np.flatnonzero(~known.forbidden[hub] & ~above)
+            arcs = distinct(np.vstack([arcs, np.column_stack([np.full(len(reached), hub), reached])]))
             if now.size > 1 and (trial := self._within(now, others, arcs, hub)).score > now.score:
                 yield trial
 

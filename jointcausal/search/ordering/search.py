@@ -131,7 +131,7 @@ class OrderingSearch:
         self.candidates.admit(dag, self.best.parents)
         numbers = self.candidates.numbers(dag)
         self.best.parents[:] = as_sets(self.size, numbers[numbers >= 0])
-        self.best.place[:] = self._order(dag, np.arange(self.size))
+        self.best.place[:] = self._order(np.vstack([dag, self.constraints.required]), np.arange(self.size))
         self._refresh()
 
     def tie(self, tied: Ints, dag: Ints) -> None:
