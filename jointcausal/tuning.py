@@ -45,7 +45,10 @@ ENOUGH_ROWS = 20_000  # to find all but the faintest edges, which is where a lon
 CONTRADICTION = 5.0  # nats that the knowledge must cost, for the data to be said to contradict it
 TABLE_ODDS = 2.5  # on an edge between categories, beyond those of the samples
 FAINT_BESIDE = 0.04  # an edge that gains this share of what the best edges at both its ends do is trusted by half
-HIDDEN_DOUBT = (0.45, 0.1)  # of an edge in a triangle and of another, in a table with hidden causes of a few columns
+HIDDEN_DOUBT = (
+    0.45,
+    0.1,
+)  # of an edge in a triangle and of another, in a table with four hidden causes of a few columns
 CLEAR_LEAD = 1 / 3  # of an edge's confidence, by which an arrow must lead its reverse: odds of 2 to 1
 
 # Hidden causes.

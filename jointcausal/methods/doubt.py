@@ -24,8 +24,8 @@ def tempered(search: OrderingSearch, pairs: Ints, confidence: Floats, gains: Flo
     nats, strongest = np.maximum(np.nan_to_num(gains[at]), 0) + search.prior.cost, np.zeros(search.size)
     np.maximum.at(strongest, dag, nats[:, None])
     trust = 1 - 1 / (1 + (nats / strongest[dag].min(axis=1) / tuning.FAINT_BESIDE) ** 2)
-    if len(search.tied):  # where some hidden causes show, others do not
-        trust *= 1 - np.where(triangles(search.size, dag) > 0, *tuning.HIDDEN_DOUBT)
+    if shown := min(len(np.unique(search.tied[:, 0])) / 4, 1):  # where some hidden causes show, others do not
+        trust *= 1 - shown * np.where(triangles(search.size, dag) > 0, *tuning.HIDDEN_DOUBT)
     trust[search.prior.are_twinned(*dag.T)] = 0
     sure = find(dag, search.constraints.required) >= 0
     found[at] -= np.where(sure, 0, (1 - trust) * np.maximum(found[at] - 0.5, 0))

@@ -58,7 +58,9 @@ class _Terms:
             return np.zeros((0, len(values)))
         cubes = np.maximum(self.lines(values) - self._knots[:, None], 0) ** 3
         steps = (cubes[:-1] - cubes[-1]) / (self._knots[-1] - self._knots[:-1, None])
-        return steps[:-1] - steps[-1]
+        # Beyond its knots the spline is straight, and the square lets it bend there too.
+        square = self.lines(values)[: len(self._distinct) > len(self._knots) + 1] ** 2
+        return np.vstack([steps[:-1] - steps[-1], square])
 
 
 def contrast(

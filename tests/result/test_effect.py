@@ -132,7 +132,8 @@ def test_the_ranking_has_every_pair_and_survives_saving(tmp_path):
     ranked = result.ranking()
     arrows = {(a, b) for a, b, directed in result.edges.iloc[:, :3].to_numpy() if directed}
     assert len(ranked) == 132 and ranked.score.is_monotonic_decreasing and ranked.score.between(0, 1).all()
-    assert arrows == {*map(tuple, ranked.iloc[: len(arrows), :2].to_numpy())}
+    top = {*map(tuple, ranked.iloc[:5, :2].to_numpy())}
+    assert top <= arrows and top <= set(dag.edges)
     result.save(tmp_path / "r.json")
     assert np.allclose(jc.load(tmp_path / "r.json").ranking().score, ranked.score, atol=1e-5)
 

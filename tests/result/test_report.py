@@ -51,8 +51,9 @@ def test_the_report_explains_and_filters(show, clinic):
     assert re.search(r"seed\s+0", page.inner_text("#settings"))
     rows.first.click()
     assert re.search("age → dose mg.*Deciding tests", page.inner_text("#explanation"), re.DOTALL)
-    page.click("#edge1 polygon")
-    assert page.inner_text("#explanation h2") == f"{result.edges.source[1]} → {result.edges.target[1]}"
+    last = result.edges.index[result.edges.directed][-1]
+    page.click(f"#edge{last} polygon")
+    assert page.inner_text("#explanation h2") == f"{result.edges.source[last]} → {result.edges.target[last]}"
     page.fill("#threshold", "1")
     assert rows.count() == (result.edges.confidence >= 1).sum() < len(result.edges)
     page.fill("#threshold", "0")
@@ -102,7 +103,7 @@ def test_any_pair_is_explained_and_a_wrong_name_is_said(show):
     page = show(jc.discover("data/lucas.csv"))
     page.fill("#one", "yellow_fingers")
     page.fill("#other", "Lung_cancer")
-    assert re.search("No edge between.*independent given Smoking", page.inner_text("#explanation"), re.DOTALL)
+    assert re.search("No edge between.*speak against an edge", page.inner_text("#explanation"), re.DOTALL)
     page.fill("#around", "Smok")
     assert "No column is named" in page.inner_text("#unknown") and page.is_hidden("#local")
     page.fill("#around", "SMOKING")
