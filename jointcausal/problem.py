@@ -105,6 +105,8 @@ class Findings:
     grouped: Ints = field(default_factory=lambda: _NONE)  # those that vary within groups, if the groups differ
     draws: pd.DataFrame | None = None
     objections: pd.DataFrame | None = None
+    # For each `rule` that says auto: its `weight`, whether it `directs` edges too, and the `nats` that bear it out.
+    weighed: pd.DataFrame | None = None
 
     @property
     def hidden_arcs(self) -> Ints:

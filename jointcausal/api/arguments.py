@@ -59,7 +59,7 @@ def naming(knowledge: Knowledge, texts: Sequence[RuleText | None]) -> Callable[[
     return lambda name: name in named or f"'{name}'" in text or f'"{name}"' in text
 
 
-def fact_frames(facts: Mapping[str, pd.DataFrame | FilePath] | None) -> dict[str, pd.DataFrame]:
+def fact_frames(facts: Mapping[str, Any] | None) -> dict[str, pd.DataFrame]:
     if facts is None:
         return {}
     if not isinstance(facts, Mapping) or not all(isinstance(name, str) for name in facts):

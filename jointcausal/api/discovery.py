@@ -7,8 +7,6 @@ from importlib import import_module
 from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pandas as pd
-
 from jointcausal import __version__
 from jointcausal.api import arguments
 from jointcausal.errors import InputError, suggestion
@@ -65,7 +63,7 @@ def discover(
     knowledge: Any = None,
     rules: FilePath | None = None,
     extra_rules: FilePath | None = None,
-    facts: Mapping[str, pd.DataFrame | FilePath] | None = None,
+    facts: Mapping[str, Any] | None = None,
     interventions: Mapping[Hashable, Any] | str | None = None,
     alpha: float = _ALPHA,
     max_depth: int | None = None,
@@ -93,7 +91,7 @@ def discover(
     knowledge      a `Knowledge`, a Tetrad knowledge file or pgmpy's `ExpertKnowledge`; always obeyed
     rules          a rule file or rule text, in place of the method's own
     extra_rules    the same, added to them
-    facts          for each predicate of yours, a frame or file: argument columns, then an optional truth value
+    facts          for each predicate of yours, a list, frame or file: argument columns, then an optional truth value
     interventions  for each column that was set, a boolean mask of the rows in which it was; or the name of a
                    column that says what was set in each row
     alpha          the level of the independence tests

@@ -36,6 +36,7 @@ def summary(result: Result) -> str:
         lines += ["", *_lagged_table(result.lagged), ""]
     for name, effects in result.hidden.groupby("hidden", sort=False).column:
         lines.append(f"A hidden cause, {name}, acts on {len(effects):,} columns: {listing(map(str, effects), _NAMED)}")
+    lines += result.support
     joined = {*edges.source, *edges.target, *result.hidden.column, *result.lagged.source, *result.lagged.target}
     alone = [column.name for column in result.columns if column.label not in joined and not column.reason]
     if alone and len(edges):

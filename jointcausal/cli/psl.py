@@ -51,6 +51,9 @@ def psl(
             f"objective {inference.objective:.8g}",
             file=sys.stderr,
         )
+        for name, evaluation, scores in job.evaluate(inference):
+            shown = ", ".join(f"{metric} {value:.6f}" for metric, value in scores.items())
+            print(f"{evaluation.name} of {name}: {shown}", file=sys.stderr)
 
 
 def _file_name(predicate: str) -> str:

@@ -71,6 +71,7 @@ def find_skeleton(
         prune=prune,
         doubt=doubt,
         required=problem.constraints.required,
+        forbidden=problem.constraints.forbidden,
     )
     if skeleton.cut.any():
         busiest = problem.table.names[np.bincount(skeleton.pairs[skeleton.cut].ravel()).argmax()]
@@ -116,7 +117,7 @@ def direct_skeleton(problem: Problem, test: IndependenceTest, skeleton: Skeleton
 
 def survey_triples(problem: Problem, test: IndependenceTest, skeleton: Skeleton) -> Triples:
     size, constraints = problem.table.size, problem.constraints
-    # A forbidden pair was tested like any other, so it makes a collider only if it really came apart.
+    # The ends of each triple are tested here, so a forbidden pair makes a collider only if it really comes apart.
     problem.progress("directing edges")
     a, b = skeleton.pairs.T
     allowed = skeleton.kept & ~(constraints.forbidden[a, b] & constraints.forbidden[b, a])

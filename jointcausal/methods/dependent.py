@@ -122,6 +122,7 @@ def _rolled_up(found: Findings, unrolled: Unrolled, size: int) -> Findings:
         grouped=grouped,
         draws=None if found.draws is None else among_columns(found.draws),
         objections=found.objections,
+        weighed=found.weighed,
     )
 
 

@@ -64,11 +64,12 @@ def _on_independent_rows(problem: Problem) -> Findings:
     else:
         search = stages.finish(stages.begin(model, screening.seeds))
     problem.progress("weighing the rules")
+    stages.follow_weighed(search)
     causal = reasoner.conclude(search)
     objected = objections(stages, search)
     # A group's rate looks like a cause of its column's own, beside which any edge could pass for shared noise.
     tying = problem.options.get("hidden", True) and Role.GROUP not in search.roles
-    causes = with_ties(stages, search, screening.edges) if tying else None
+    causes = with_ties(stages, search, screening.moral) if tying else None
     if causes:
         causal = reasoner.conclude(search)
 
@@ -85,7 +86,7 @@ def _on_independent_rows(problem: Problem) -> Findings:
     else:
         graph = directions(search.dag)
     found = findings(graph, causal, search, screening, posterior, reasoner, canon.signs, causes)
-    return replace(found, draws=draws(search, posterior, directions), objections=objected)
+    return replace(found, draws=draws(search, posterior, directions), objections=objected, weighed=reasoner.verdicts)
 
 
 def _effort(problem: Problem) -> float:

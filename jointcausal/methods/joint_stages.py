@@ -68,6 +68,14 @@ class Stages:
         self._refine(search)
         return search
 
+    def follow_weighed(self, search: OrderingSearch) -> None:
+        """A search by the data and the other rules has finished, and can now judge those that say `auto`."""
+        for _ in range(tuning.WEIGHINGS):
+            if search.crew.late or not self.reasoner.weigh(search):
+                return
+            self.reasoner.guide(search)
+            search.improve(1 if search.fitting else 3)
+
     def _roam(self, search: OrderingSearch) -> None:
         """By the quick scores: widen the candidates and search them, in turns, until that stops paying."""
         # Where there are categories, fits will follow and have the last word.

@@ -145,4 +145,5 @@ def _restored(found: Findings, owner: Ints, kept: Ints) -> Findings:
         None if found.lagged is None else spread(found.lagged),
         *(np.flatnonzero(np.isin(owner, some)) for some in (found.timed, found.grouped)),
         *(None if frame is None else spread(frame) for frame in (found.draws, found.objections)),
+        found.weighed,
     )

@@ -1,8 +1,10 @@
 """Predicates as callers declare them, and the same in integer codes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +28,7 @@ class Predicate:
                    groundings that hold no target. A variable that only its sums bind ranges over the
                    categories of its targets' column, or failing those over the constants listed there.
     integers       positions of the arguments that `%` orders as whole numbers rather than as text.
+    natural        `%` orders all constants as people do: 2 before 10, and "visit 2" before "visit 10".
 
     Arguments are compared as text. Categorical columns that share one dtype are the fastest input.
     """
@@ -37,6 +40,7 @@ class Predicate:
     symmetric: bool = False
     unlisted_zero: bool = False
     integers: tuple[int, ...] = ()
+    natural: bool = False
 
     @property
     def zero_if_unlisted(self) -> bool:
@@ -121,7 +125,9 @@ class Database:
 
     @cached_property
     def text_ranks(self) -> np.ndarray:
-        return np.argsort(sorted(range(len(self.constants)), key=self.constants.__getitem__))
+        natural = any(predicate.natural for predicate in self.predicates.values())
+        keys: Any = list(map(_natural, self.constants, self.numbers)) if natural else self.constants
+        return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -226,3 +232,9 @@ def _check_shape(predicate: Predicate) -> None:
             raise InputError(f"{name}: {role} must be a DataFrame, not {type(frame).__name__}")
         if frame is not None and not arity <= frame.shape[1] <= arity + 1:
             raise InputError(f"{name}: {role} has {frame.shape[1]} columns, not {arity} arguments and perhaps a value")
+
+
+def _natural(text: str, number: float) -> tuple[bool, float, list[Any], str]:
+    """Numbers by their value and then words, with "visit 2" before "visit 10"."""
+    parts = [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d{1,18})", text.casefold()))]
+    return bool(np.isnan(number)), float(np.nan_to_num(number)), parts, text

@@ -32,9 +32,12 @@ _FUNCTIONS = {"@min": np.minimum, "@max": np.maximum}
 _T = TypeVar("_T")
 
 
-def parse(text: str, source: str = "rules") -> list[Rule]:
-    """The rules in `text`. A fault raises `RuleError`, which calls the text `source`."""
-    parser = _Parser(text, source)
+def parse(text: str, source: str = "rules", auto: bool = False) -> list[Rule]:
+    """The rules in `text`. A fault raises `RuleError`, which calls the text `source`.
+
+    With `auto`, that word may stand for a weight, which is then NaN.
+    """
+    parser = _Parser(text, source, auto)
     rules = []
     while parser.peek() != "end":
         rules.append(parser.rule())
@@ -42,8 +45,8 @@ def parse(text: str, source: str = "rules") -> list[Rule]:
 
 
 class _Parser:
-    def __init__(self, text: str, source: str) -> None:
-        self.text, self.source = text, source
+    def __init__(self, text: str, source: str, auto: bool) -> None:
+        self.text, self.source, self.auto = text, source, auto
         self.tokens = tokenize(text, source)
         self.at = self.rule_start = self.depth = 0
         self.may_end = False  # on the right side of a soft rule, which the next rule may follow at any point
@@ -96,6 +99,11 @@ class _Parser:
             raise place.error(f"negative weight -{self.tokens[self.at + 1].text}; negate the rule's head instead")
         if self.peek(1) != ":":
             return math.inf
+        if self.tokens[self.at].text.casefold() == "auto":
+            if not self.auto:
+                raise place.error("only the methods 'joint' and 'cn-psl' estimate a weight; write a number")
+            self.at += 2
+            return math.nan
         weight = self.number()
         self.take()
         return weight

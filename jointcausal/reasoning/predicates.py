@@ -30,8 +30,9 @@ _CALIBRATED = {
     "Separated": Builtin("A, C", True, "the same for the two ends of a likely path A - B - C"),
     "InSepSet": Builtin("B, A, C", True, "how much better those ends come apart given B than without it"),
 }
-_RECHECKED = {
-    "Dependent": Builtin("A, B", True, "the probability that no set suggested by the last graph separates them"),
+_FITTED = {
+    "Dependent": Builtin("A, B", True, "the probability of an edge by the likelihood, given the other edges"),
+    "Favoured": Builtin("A, B", False, "the likeliest DAG on the candidate pairs has A -> B"),
 }
 _RAW = {
     "Independent": Builtin("A, B, S", False, "the p-value of the test of A and B given the set S"),
@@ -40,7 +41,7 @@ _RAW = {
 }
 OBSERVED = {
     "joint": _GIVEN | _CALIBRATED,
-    "cn-psl": _GIVEN | _CALIBRATED | _RECHECKED,
+    "cn-psl": _GIVEN | _CALIBRATED | _FITTED,
     "pc-psl": _GIVEN | _RAW,
 }
 

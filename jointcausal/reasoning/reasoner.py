@@ -1,6 +1,7 @@
 """The rules' side of the default method: ground them on the search's candidates, and bring them to bear on it."""
 
 import numpy as np
+import pandas as pd
 
 from jointcausal.arrays import Ints
 from jointcausal.errors import InputError
@@ -13,6 +14,7 @@ from jointcausal.reasoning.program import VIOLATED, Atoms, CausalProgram, candid
 from jointcausal.reasoning.rulebook import Rulebook, mentions
 from jointcausal.reasoning.screening import Screening
 from jointcausal.reasoning.steering import Steering, steering
+from jointcausal.reasoning.weighing import has_auto, unweighed, weigh
 from jointcausal.search.ordering import OrderingSearch
 
 # The method's own rules below this weight mostly repeat the likelihood, and would triple the search's time. They
@@ -23,14 +25,28 @@ _REPAIRS = 2
 
 class Reasoner:
     def __init__(self, book: Rulebook, screening: Screening, solver: str) -> None:
-        self._whole, self._screening, self._solver = book, screening, solver
+        self._given, self._screening, self._solver = book, screening, solver
+        self.rounds = 0  # of consensus
+        self.verdicts: pd.DataFrame | None = None
+        self._follow(unweighed(book))
+
+    def weigh(self, search: OrderingSearch) -> bool:
+        """Estimate the weights that say `auto`, and say whether any is not 0."""
+        if not has_auto(self._given):
+            return False
+        search.prior.surcharge = 0.0
+        book, search.prior.surcharge, self.verdicts = weigh(self._given, search)
+        self._follow(book)
+        return bool(self.verdicts.weight.any())
+
+    def _follow(self, book: Rulebook) -> None:
+        self._whole = book
         # To the search for DAGs, the hidden causes are given.
         book = self._book = book.only(
             mentions(rule, INFERRED | LAGGED) or not mentions(rule, HIDDEN) for rule in book.rules
         )
         self.binding = np.array(book.by_user) | [rule.hard or rule.weight >= _FAINT for rule in book.rules]
         self.speaks_of_hidden = self._whole.uses("Confounded")
-        self.rounds = 0  # of consensus
 
     def guide(self, search: OrderingSearch) -> None:
         """Steer by the user's rules, if there are any, and make candidates of the pairs that they favour."""

@@ -1,5 +1,7 @@
 """A run's rules and facts, checked against each other and against the table before any heavy work."""
 
+import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -49,12 +51,12 @@ def mentions(rule: Rule, predicates: Iterable[str]) -> bool:
 def read_rules(problem: Problem, method: str) -> Rulebook:
     """Parse and check everything that the user wrote. Faults are `InputError`s with a place."""
     own = _parsed(shipped(rule_file(method)).read_text(encoding="utf-8"), rule_file(method))
-    knowledge = _parsed(_KNOWLEDGE, "the knowledge")
-    rules = own if problem.rules is None else _parsed(problem.rules.text, problem.rules.source)
+    knowledge, auto = _parsed(_KNOWLEDGE, "the knowledge"), method != "pc-psl"
+    rules = own if problem.rules is None else _parsed(problem.rules.text, problem.rules.source, auto)
     if problem.rules is not None and not rules:
         raise InputError(f"{problem.rules.source} holds no rule.")
     if problem.extra_rules is not None:
-        rules += _parsed(problem.extra_rules.text, problem.extra_rules.source)
+        rules += _parsed(problem.extra_rules.text, problem.extra_rules.source, auto)
     rules += knowledge
 
     builtins = inferred_by(method) | OBSERVED[method]
@@ -64,23 +66,30 @@ def read_rules(problem: Problem, method: str) -> Rulebook:
     slots = _column_slots(rules, builtins)
     for rule in rules:
         _check_constants(rule, slots, names)
+        _check_variables(rule, slots, names)
     facts = []
     for name, arity in arities.items():
         positions = [position for position in range(arity) if (name.upper(), position) in slots]
         atoms = clean_facts(problem.facts[name], name, arity, names, positions)
-        facts.append(Predicate(name, arity, atoms, unlisted_zero=True))
+        facts.append(Predicate(name, arity, atoms, unlisted_zero=True, natural=True))
     if problem.timeless:
         rules = tuple(rule for rule in rules if not mentions(rule, LAGGED))
     timed = [rule for rule in rules if "Lagged" in builtins and mentions(rule, LAGGED)]
     if timed and problem.sampling.steps is None:
         raise timed[0].place.error("Lagged needs rows in time. Name the time, or pass time=True.")
     known = {_clause(rule) for rule in own + knowledge}
-    return Rulebook(problem, builtins, rules, tuple(_clause(rule) not in known for rule in rules), tuple(facts))
+    return Rulebook(
+        problem,
+        builtins,
+        rules,
+        tuple(_clause(rule) not in known or math.isnan(rule.weight) for rule in rules),
+        tuple(facts),
+    )
 
 
 @lru_cache(maxsize=16)
-def _parsed(text: str, source: str) -> tuple[Rule, ...]:
-    return tuple(parse(text, source=source))
+def _parsed(text: str, source: str, auto: bool = False) -> tuple[Rule, ...]:
+    return tuple(parse(text, source, auto))
 
 
 def _clause(rule: Rule) -> tuple[object, ...]:
@@ -153,3 +162,14 @@ def _check_constants(rule: Rule, slots: set[Slot], names: Sequence[str]) -> None
     for term, place in named:
         if isinstance(term, str) and term not in names:
             raise place.error(f"there is no column {term!r}.{suggestion(term, names)}")
+
+
+def _check_variables(rule: Rule, slots: set[Slot], names: Sequence[str]) -> None:
+    """A column's name without quotes would stand for every column."""
+    parts = (*rule.atoms, *rule.conditions)
+    uses = Counter(term.name for part in parts for term in part.arguments if isinstance(term, Variable))
+    spelt = {name.casefold(): name for name in names}
+    for slot, term, atom in _arguments(rule):
+        word = term.name if isinstance(term, Variable) and slot in slots else ""
+        if len(word) > 1 and uses[word] == 1 and (name := spelt.get(word.casefold())):
+            raise atom.place.error(f"{word} without quotes stands for any column. For that column, write '{name}'")

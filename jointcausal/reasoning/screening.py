@@ -45,10 +45,11 @@ class Screening:
             max_depth=depth,
             prune=True,
             doubt=DOUBT,
+            forbidden=problem.constraints.forbidden,
             max_tests=_TESTS_A_PAIR * len(moral),
         )
         self._evidence = Evidence(self._test, self.size, problem.alpha, skeleton.log, min(depth, _DEPTH), _SURVEY_CAP)
-        self._moral, self.edges = moral, skeleton.edges
+        self.moral = moral
         self.seeds = np.vstack([skeleton.edges, moral])
 
     def facts(self, pairs: Ints, dag: Ints, triples: bool) -> dict[str, Atoms]:
@@ -58,7 +59,7 @@ class Screening:
         facts = self._evidence.facts(edges, _away_from_hubs(edges)) if triples else {}
         if not triples:
             self._evidence.examine(edges, _away_from_hubs(edges))
-        tested = is_in(pairs, np.vstack([self._moral, edges]))
+        tested = is_in(pairs, np.vstack([self.moral, edges]))
         return facts | {"Independent": Atoms(pairs, np.where(tested, self._evidence.independence(pairs), 1.0))}
 
     def deciding_tests(self, pairs: Ints, dag: Ints) -> pd.DataFrame:
@@ -68,7 +69,7 @@ class Screening:
         return self._evidence.deciding_tests(pairs, arcs)
 
     def report(self) -> dict[str, int | str]:
-        return {"test": self._test.name, "tests": self._test.count, "moral_edges": len(self._moral)}
+        return {"test": self._test.name, "tests": self._test.count, "moral_edges": len(self.moral)}
 
     def _start_round(self) -> None:
         self._test.deadline = max(self._deadline, time.monotonic() + _GRACE)

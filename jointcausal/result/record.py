@@ -16,6 +16,7 @@ from jointcausal.graph import Reason
 from jointcausal.graph.pairs import find, is_in, siblings, unordered, with_reverses
 from jointcausal.knowledge import Constraints
 from jointcausal.problem import Findings
+from jointcausal.psl import parse
 from jointcausal.table import Column, Table
 from jointcausal.table.columns import known_name
 from jointcausal.table.sampling import Sampling
@@ -123,6 +124,25 @@ class Record:
         named = frame.drop(columns=["a", "b"]).assign(source=self._index[sources], target=self._index[targets])
         order = np.lexsort((frame.lag, self._ranks[targets], self._ranks[sources]))
         return named[["source", "target", "lag", "confidence", "strength"]].take(order).reset_index(drop=True)
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """The text of each of your rules, and the weight in force: infinite if it is hard, estimated if it says auto."""
+        texts, weighed = [self.settings.get(key) for key in ("rules", "extra_rules")], self.findings.weighed
+        found = {rule.text: rule.weight for text in texts if isinstance(text, str) for rule in parse(text, auto=True)}
+        estimated = {} if weighed is None else dict(zip(weighed.rule, weighed.weight.tolist(), strict=True))
+        return {text: estimated.get(text, 0.0) if np.isnan(weight) else weight for text, weight in found.items()}
+
+    @cached_property
+    def support(self) -> list[str]:
+        """How far the data bear out each rule that says auto, as sentences."""
+        said = []
+        for rule, weight, directs, nats in [] if self.findings.weighed is None else self.findings.weighed.to_numpy():
+            degree = "strongly" if nats > 15 else "clearly" if nats > 5 else "weakly"
+            limit = "" if directs else ", but only in which pairs are joined and not in which way"
+            verdict = f"bear it out {degree}{limit}. Its weight is {weight:.1f}"
+            said.append(f"{rule}: the data {verdict if weight else 'do not bear it out, so it has no weight'}.")
+        return said
 
     @cached_property
     def objections(self) -> list[str]:

@@ -13,13 +13,21 @@ import pandas as pd
 from jointcausal.errors import DataWarning, InputError
 from jointcausal.psl.api import read_text
 from jointcausal.psl.config.document import Node
+from jointcausal.psl.config.evaluation import Evaluation
 from jointcausal.psl.facts import Predicate
 
 MAX_ARITY = 100
 
 _ROLES = ("observations", "targets", "truth")
 _PHASES = ("all", "learn", "validation", "infer")
-_IS_INTEGER = {"UniqueStringID": False, "String": False, "UniqueIntID": True, "Integer": True, "Long": True}
+_IS_INTEGER = {
+    "UniqueStringID": False,
+    "String": False,
+    "UniqueIntID": True,
+    "Integer": True,
+    "Long": True,
+    "Double": False,
+}
 Locate = Callable[[int], str]  # names a row, given its label in a frame
 
 
@@ -27,10 +35,16 @@ class Declaration:
     """One entry of `predicates`."""
 
     def __init__(self, key: str, node: Node, integer_ids: bool) -> None:
-        fields = node.fields(("arity", "types", "force-open", "evaluations", "options", *_ROLES))
-        self.name, slash, digits = key.partition("/")
+        fields = node.fields(("name", "arity", "types", "force-open", "evaluations", "options", *_ROLES))
+        self.name, slash, digits = (fields["name"].text() if "name" in fields else key).partition("/")
+        slash, digits = (slash, digits) if slash else key.partition("/")[1:]
         if not re.fullmatch(r"[^\W\d]\w{0,199}", self.name):
             raise node.error("a predicate's name has only letters, digits and _, and starts with no digit")
+        self._doubles = [
+            at
+            for at, item in enumerate(fields["types"].items() if "types" in fields else ())
+            if item.text() == "Double"
+        ]
         types = [_is_integer(item) for item in fields["types"].items()] if "types" in fields else []
         arities = {Node(digits, node.file, node.keys).whole(MAX_ARITY)} if slash else set()
         arities |= {fields["arity"].whole(MAX_ARITY)} if "arity" in fields else set()
@@ -46,11 +60,14 @@ class Declaration:
             if role in fields
             for phase, part in _by_phase(fields[role]).items()
         }
-        if "options" in fields:
-            for option in fields["options"].fields().values():
-                raise option.error("options of a single predicate are not supported")
-        if "evaluations" in fields and fields["evaluations"].value:
-            warnings.warn(f"{fields['evaluations'].where} are not computed", DataWarning, stacklevel=2)
+        # A predicate's options are for neural models and for the reference's storage.
+        for name, option in fields["options"].fields().items() if "options" in fields else ():
+            if name in ("integer", "categorical", "categoricalindexes") and str(option.value).lower() != "false":
+                warnings.warn(f"{option.where} has no effect on values between 0 and 1", DataWarning, stacklevel=2)
+            elif name.startswith(("model", "entity", "class-size", "relative-dir")):
+                raise option.error("neural predicates are not supported")
+        listed = fields["evaluations"].items() if "evaluations" in fields else []
+        self.evaluations = [Evaluation.read(item) for item in listed]
 
     def files(self) -> list[Path]:
         nodes = (node for nodes in self.sources.values() for node in nodes if node.kind is str)
@@ -64,13 +81,21 @@ class Declaration:
 
     def predicate(self, phase: str) -> Predicate:
         targets = self.atoms("targets", phase) if self.forced_open or self.has("targets", phase) else None
-        return Predicate(self.name, self.arity, self.atoms("observations", phase), targets, integers=self.integers)
+        return Predicate(
+            self.name, self.arity, self.atoms("observations", phase), targets, integers=(*self.integers, *self._doubles)
+        )
 
     def atoms(self, role: str, phase: str) -> pd.DataFrame:
         nodes = self._nodes(role, phase)
         frames = [self._file(node.path()) for node in nodes if node.kind is str]
         inline = self._inline([node for node in nodes if node.kind is not str], role)
         return pd.concat([frame for frame in (*frames, inline) if len(frame)] or [inline], ignore_index=True)
+
+    def beside_truth(self, inferred: pd.DataFrame, phase: str) -> pd.DataFrame:
+        """The targets that have a true value, with that and their inferred `value`."""
+        arguments = list(range(self.arity))
+        ours = inferred.set_axis([*arguments, "value"], axis=1).astype(dict.fromkeys(arguments, str))
+        return ours.merge(self.atoms("truth", phase).set_axis([*arguments, "truth"], axis=1), on=arguments)
 
     def _nodes(self, role: str, phase: str) -> list[Node]:
         return self.sources.get((role, "all"), []) + self.sources.get((role, phase), [])
@@ -128,6 +153,10 @@ class Declaration:
             whole = cells[position].str.fullmatch("[-+]?[0-9]{1,18}").to_numpy(bool)
             _refuse(cells.index[~whole], locate, f"argument {position + 1} is not a whole number")
             cells[position] = cells[position].map(int).astype(str)
+        for position in self._doubles:
+            numbers = pd.to_numeric(cells[position], errors="coerce").astype(float)
+            _refuse(cells.index[numbers.isna()], locate, f"argument {position + 1} is not a number")
+            cells[position] = numbers.map(repr)
         values = pd.to_numeric(cells[self.arity], errors="coerce").astype(float)
         _refuse(cells.index[~values.between(0, 1)], locate, "the value is not a number from 0 to 1")
         cells[self.arity] = values

@@ -1,14 +1,18 @@
 """What a configuration asks for: weight learning, inference, or one after the other."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from jointcausal.errors import DataWarning
+from jointcausal.errors import DataWarning, InputError
 from jointcausal.psl.api import Inference, distinct, infer, learn_weights, read_text
 from jointcausal.psl.config.data import Declaration
 from jointcausal.psl.config.document import Node, read_json
+from jointcausal.psl.config.evaluation import Evaluation, Scores, merit
+from jointcausal.psl.config.grid import guided_search
 from jointcausal.psl.config.options import read_options
+from jointcausal.psl.facts import Predicate
 from jointcausal.psl.learning import rewrite
 from jointcausal.psl.parser import parse
 from jointcausal.psl.syntax import Rule
@@ -41,6 +45,7 @@ class Job:
             raise root.error("there is nothing to do: no predicate has targets, or inference is turned off")
         if named("validation"):
             warnings.warn(f"{path}: the validation phase is not run", DataWarning, stacklevel=2)
+        self._given = {"learn": common | for_learning, "infer": common | for_inference}
         self.learning = read_options(common | for_learning, learning=self.learns)
         self.inference = read_options(common | for_inference, learning=False)
         self._texts = self._read_rules(top) + (self._read_rules(sections["learn"]) if self.learns else [])
@@ -57,7 +62,12 @@ class Job:
             for declaration in self.declarations
             if declaration.has("truth", "learn") and declaration.has("targets", "learn")
         }
-        weights = learn_weights(options.relaxed(rules), predicates, truth, options.steps, not options.strict)
+        if options.on_grid:
+            weights = self._on_grid(rules, predicates)
+        else:
+            weights = learn_weights(
+                options.relaxed(rules), predicates, truth, options.steps, not options.strict
+            ).tolist()
         learnt = {rule: weight for rule, weight in zip(rules, weights, strict=True) if not rule.hard}
         for at, (text, own) in enumerate(self._texts):
             text = rewrite(text, own, [learnt.get(rule, rule.weight) for rule in own])
@@ -73,6 +83,31 @@ class Job:
             solver=solver,
             max_iterations=options.max_iterations,
         )
+
+    def evaluate(self, inference: Inference, phase: str = "infer") -> Iterator[tuple[str, Evaluation, Scores]]:
+        """Each evaluation that was asked for, with its predicate."""
+        for declared in self.declarations:
+            if declared.has("truth", phase) and declared.has("targets", phase):
+                for evaluation in declared.evaluations:
+                    atoms = declared.beside_truth(inference[declared.name], phase)
+                    yield declared.name, evaluation, evaluation.scores(atoms, self._given[phase])
+
+    def _on_grid(self, rules: list[Rule], predicates: list[Predicate]) -> list[float]:
+        """By the primary evaluation, or else the first."""
+
+        def spread(soft: tuple[float, ...]) -> list[float]:
+            weights = iter(soft)
+            return [rule.weight if rule.hard else next(weights) for rule in rules]
+
+        def judged(soft: tuple[float, ...]) -> float:
+            tried = [replace(rule, weight=weight) for rule, weight in zip(rules, spread(soft), strict=True)]
+            inference = infer(self.learning.relaxed(tried), predicates, skip_missing=not self.learning.strict)
+            found = sorted(self.evaluate(inference, "learn"), key=lambda item: not item[1].primary)
+            if not found:
+                raise InputError("a grid search needs a predicate with targets, truth and evaluations to learn from")
+            return merit(found[0][2])
+
+        return spread(guided_search(sum(not rule.hard for rule in rules), judged))
 
     def _rules(self) -> list[Rule]:
         return [rule for _, rules in self._texts for rule in rules]

@@ -19,6 +19,7 @@ _FLAGS = {
 }
 _COUNTS = {"admmreasoner.maxiterations": "max_iterations", "gradientdescent.numsteps": "steps"}
 _READ_BY_JOB = ("runtime.learn", "runtime.inference", "runtime.db.intids")
+_GUIDED = "guidedrandomgridsearch"
 _MULTIPLIER = "inference.relax.multiplier"
 # Only these values are supported. The inference methods all seek the same optimum.
 _SOLVERS = (
@@ -36,7 +37,7 @@ _FIXED = {
     "runtime.inference.clearrules": ("false",),
     "runtime.output.atoms.all": ("false",),
     "runtime.validation": ("false",),
-    "runtime.learn.method": ("structuredperceptron",),
+    "runtime.learn.method": ("structuredperceptron", _GUIDED),
 }
 # These tune the reference's solvers, storage and logs, and leave the optimum where it is.
 _IDLE = (
@@ -60,12 +61,13 @@ class Options:
     relax_multiplier: float = 100.0
     max_iterations: int = MAX_ITERATIONS
     steps: int = STEPS
+    on_grid: bool = False
 
     def relaxed(self, rules: list[Rule]) -> list[Rule]:
         """With heavy soft rules in place of the hard ones, if that was asked for."""
         if not self.relax:
             return rules
-        weight = self.relax_multiplier * max((rule.weight for rule in rules if not rule.hard), default=1.0)
+        weight = max(self.relax_multiplier * max((rule.weight for rule in rules if not rule.hard), default=0.0), 1.0)
         return [replace(r, weight=weight, squared=self.relax_squared) if r.hard else r for r in rules]
 
 
@@ -83,6 +85,7 @@ def read_options(given: Mapping[str, Node], learning: bool) -> Options:
         elif name in _FIXED:
             if str(node.value).lower().rpartition(".")[2] not in _FIXED[name]:
                 raise node.error(f"this value is not supported; the choices are: {', '.join(_FIXED[name])}")
+            options = replace(options, on_grid=options.on_grid or str(node.value).lower().endswith(_GUIDED))
         elif _among(name, _OUTPUTS):
             warnings.warn(f"{node.where} has no effect; results go where --out says", DataWarning, stacklevel=2)
         else:

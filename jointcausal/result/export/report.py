@@ -71,6 +71,8 @@ def _facts(result: Record) -> Iterator[tuple[str, list[str], bool]]:
         if name != CHECK:
             yield "Effect", text.split("\n"), False
     yield "Knowledge", list(_knowledge(result)) or ["None was given."], False
+    if result.support:
+        yield "Rules that weigh themselves", result.support, False
     if result.objections:
         yield "Against the knowledge", result.objections, True
     if "frequency" in result.edges:

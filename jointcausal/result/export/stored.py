@@ -54,6 +54,7 @@ def dumps(result: Record) -> str:
         "hidden": findings.hidden,
         "draws": findings.draws,
         "objections": findings.objections,
+        "weighed": findings.weighed,
         "source": result.source,
         "warnings": result.warnings,
         "verdicts": result.verdicts,
@@ -197,5 +198,6 @@ def _findings(document: dict[str, Any], size: int) -> Findings:
         None if document.get(key) is None else valid.frame(document[key], size, key, needed)
         for key, needed in (("draws", ("present", "directed")), ("objections", ("wanted",)))
     )
+    weighed = None if document.get("weighed") is None else valid.weighed(document["weighed"])
     found = Findings(graph, dag, pairs, tests, pulls, values, report, effects, (), pag, hidden, lagged, timed, grouped)
-    return replace(found, draws=draws, objections=objections)
+    return replace(found, draws=draws, objections=objections, weighed=weighed)

@@ -155,6 +155,11 @@ def lagged(fields: Any, size: int) -> pd.DataFrame:
     return found
 
 
+def weighed(fields: Any) -> pd.DataFrame:
+    kinds = {"rule": str, "weight": float, "directs": bool, "nats": float}
+    return pd.DataFrame({name: listed(fields[name], kind, f"weighed.{name}") for name, kind in kinds.items()})
+
+
 def _ends(items: Any, what: str) -> list[Any]:
     require(set(map(len, listed(items, list, what))) <= {2}, f"an entry of {what} has not two ends")
     return list(chain.from_iterable(items))

@@ -43,6 +43,7 @@ class EdgePrior:
         self._table, self._twins = table, np.arange(size)  # the same number for identical columns
         self._compared: set[tuple[int, int]] = set()
         self._faint_cost, self._brake = math.inf, 0.0
+        self.surcharge = 0.0  # on every edge, where rules that were weighed account for some of them
         self.bends = np.zeros(size)  # for each variable, the nats that its family owes to more than lines
         self.cost = math.log(2 + table.size * (table.size - 1) / 2)
         self.follow(np.zeros((0, 2), np.int64), np.zeros(size))
@@ -106,7 +107,7 @@ class EdgePrior:
     def costs(self, a: Ints, b: Ints) -> Floats:
         """Of the arcs a -> b."""
         # No fitted shape is quite right, and any column that goes with its error would pass for a parent.
-        costs = self.cost + tuning.MISFIT * np.maximum(self.bends[a], self.bends[b])
+        costs = self.cost + self.surcharge + tuning.MISFIT * np.maximum(self.bends[a], self.bends[b])
         if self.seen < len(self.names):
             effects = np.where(self._effects[a] > 0, self._effects[a], self.seen / 2)
             odds = np.clip(np.log((self.seen - effects + 1) / effects), tuning.LOADING_COST, self.cost)

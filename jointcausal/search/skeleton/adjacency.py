@@ -56,18 +56,23 @@ def search_skeleton(
     prune: bool = False,
     doubt: int = -1,
     required: Ints | None = None,
+    forbidden: Bools | None = None,
     max_tests: float = math.inf,
 ) -> Skeleton:
     """Remove from `moral`, or from the complete graph, each pair that some test finds independent.
 
     Up to the depth `doubt`, edges in no triangle are tested too, as an estimated moral graph needs.
-    `required` pairs are added and never tested. No conditioning set is larger than `max_depth`. The search
+    `required` pairs are added and never tested. Nor are those that are `forbidden` both ways,
+    which go. No conditioning set is larger than `max_depth`. The search
     shares out `max_tests` among levels and pairs, and exceeds it by at most one level of two tests a pair.
     """
     pairs, fixed = _starting_pairs(size, moral, required)
     kept, log_p = np.ones(len(pairs), np.bool_), np.full(len(pairs), -np.inf)
     cuts, logs, limit = np.zeros(len(pairs), np.int8), [], test.count + max_tests
-    pooled, open_pairs, always = kept.copy(), ~fixed, None
+    barred = ~kept if forbidden is None else forbidden[tuple(pairs.T)] & forbidden[tuple(pairs.T[::-1])]
+    # In a moral graph they may be spouses, whose triangles the other pairs' tests rest on.
+    kept &= ~barred | (method != "pc-stable")
+    pooled, open_pairs, always = kept.copy(), ~fixed & ~barred, None
     if method == "cn":
         # Membership is settled here. Refreshing it would move a collider among the connected neighbours.
         pooled = in_triangles(size, pairs, pairs)
@@ -98,6 +103,7 @@ def search_skeleton(
             kept[asked] = open_pairs[asked] = (log_p[asked] <= math.log(alpha)) & ~blank
             logs.append(log.take(kept[asked]) if depth == 0 and len(pairs) > _MOST_LOGGED else log)
         cuts += level.cut
+    kept &= ~barred
     return Skeleton(size, pairs, kept, log_p, kept & (cuts > 0), join_logs(logs))
 
 
