@@ -81,7 +81,7 @@ def drawn(seeds, weights):
         together += [weights_of_all(*table) for table in tables]
     ordered = (np.diff(together) <= 0).all(axis=1)
     print(
-        f"All four at once: mean weights {np.mean(together, axis=0).round(1)}, in order in {ordered.sum()} of {len(ordered)}"
+        f"All four at once: weights {np.mean(together, axis=0).round(1)}, ordered in {ordered.sum()} of {len(ordered)}"
     )
 
 

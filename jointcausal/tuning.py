@@ -42,13 +42,14 @@ REMOVAL_TRUST = 0.5  # a parent is taken to be worth at least this share of what
 ENOUGH_ROWS = 20_000  # to find all but the faintest edges, which is where a long table's search starts
 
 # Rules that weigh themselves.
-MISSED = 0.15  # the share of the true edges that the data do not show
-TURNED = 0.07  # and of the arrows that they show the wrong way round
+NEARLY = (10.0, 0.25)  # a table has faint edges if this share of those found gain less than so many nats
+MISSED = 0.6  # the likelihood, against no edge, of a true one that the data then do not show
+PLAIN = 2.0  # times the log of that faintness, which comes off a rule's reward for an edge
+TURNED = 0.07  # the share of the arrows that the data show the wrong way round
 SUREST = 4.0  # the most nats, beyond its cost, that one edge counts for
 AUTO_SPREAD = 6.0  # the prior's deviation for a weight
 BORNE_OUT = 1.5  # the nats by which a rule must explain the edges better, to get any weight
 WEIGHINGS = 2  # each is followed by more search
-AUTO_BOOST = 1.0
 
 # What is claimed.
 CONTRADICTION = 5.0  # nats that the knowledge must cost, for the data to be said to contradict it

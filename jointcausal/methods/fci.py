@@ -23,7 +23,10 @@ def fci(problem: Problem) -> Findings:
     # A false edge of a moral graph lies in a triangle of it, though perhaps in none once others are gone.
     sure = NO_PAIRS if moral is None else moral[~in_triangles(size, moral, moral)]
     fixed = np.vstack([constraints.required, sure])
-    untested = replace(problem, constraints=replace(constraints, required=fixed))
+    # A pair that may have no edge may still share a hidden cause.
+    untested = replace(
+        problem, constraints=replace(constraints, required=fixed, forbidden=constraints.forbidden & False)
+    )
     skeleton = find_skeleton(untested, test, moral, "pc-stable", False, -1)
     found = survey_triples(problem, test, skeleton)
     further = search_further(test, skeleton, found.colliders, fixed, problem.alpha, problem.max_depth)

@@ -53,7 +53,7 @@ def with_factors(stages: Stages, model: Model, seeds: Ints) -> OrderingSearch:
 
 
 def with_ties(stages: Stages, search: OrderingSearch, dependent: Ints) -> Causes | None:
-    """Move a finished search on to hidden causes of a few columns, if any pay. The `dependent` pairs are the moral graph's."""
+    """Move a finished search on to hidden causes of a few columns, if any pay. `dependent` is the moral graph."""
     stages.problem.progress("looking for hidden causes")
     rules = stages.reasoner.confounding(search.pairs, search.seen_dag, search.hidden_arcs)
     wishes = rules.wishes(search.dag) if rules else Wishes(NO_PAIRS, np.zeros(0))

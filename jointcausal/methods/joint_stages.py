@@ -74,7 +74,7 @@ class Stages:
             if search.crew.late or not self.reasoner.weigh(search):
                 return
             self.reasoner.guide(search)
-            search.improve(1 if search.fitting else 3)
+            search.improve(1 if search.fitting else 2)
 
     def _roam(self, search: OrderingSearch) -> None:
         """By the quick scores: widen the candidates and search them, in turns, until that stops paying."""

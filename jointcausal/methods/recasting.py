@@ -130,20 +130,25 @@ def _restored(found: Findings, owner: Ints, kept: Ints) -> Findings:
         shared = (np.bincount(owner)[owner] > 1)[effects[["a", "b"]].to_numpy(np.int64)].any(axis=1)
         if shared.any():
             effects.loc[shared, ["strength", "form"]] = np.nan, ""  # they were the whole category's
-    return Findings(
-        spread_graph(found.graph),
-        copies(found.dag)[0],
-        spread_pairs(found.pairs),
-        None if found.tests is None else spread_pairs(found.tests),
-        None if found.pulls is None else spread_pairs(found.pulls),
-        {name: spread(atoms) for name, atoms in found.values.items()},
-        found.report,
-        effects,
-        [found.portraits[at] for at in owner],
-        found.pag and spread_graph(found.pag),
-        found.hidden if found.hidden is None or found.hidden.empty else spread_hidden(found.hidden),
-        None if found.lagged is None else spread(found.lagged),
-        *(np.flatnonzero(np.isin(owner, some)) for some in (found.timed, found.grouped)),
-        *(None if frame is None else spread(frame) for frame in (found.draws, found.objections)),
-        found.weighed,
+
+    def unless_none(change: Callable[[pd.DataFrame], pd.DataFrame], frame: pd.DataFrame | None) -> pd.DataFrame | None:
+        return None if frame is None else change(frame)
+
+    return replace(
+        found,
+        graph=spread_graph(found.graph),
+        dag=copies(found.dag)[0],
+        pairs=spread_pairs(found.pairs),
+        tests=unless_none(spread_pairs, found.tests),
+        pulls=unless_none(spread_pairs, found.pulls),
+        values={name: spread(atoms) for name, atoms in found.values.items()},
+        effects=effects,
+        portraits=[found.portraits[at] for at in owner],
+        pag=found.pag and spread_graph(found.pag),
+        hidden=spread_hidden(found.hidden) if found.hidden is not None and len(found.hidden) else found.hidden,
+        lagged=unless_none(spread, found.lagged),
+        timed=np.flatnonzero(np.isin(owner, found.timed)),
+        grouped=np.flatnonzero(np.isin(owner, found.grouped)),
+        draws=unless_none(spread, found.draws),
+        objections=unless_none(spread, found.objections),
     )

@@ -166,7 +166,7 @@ def _check_constants(rule: Rule, slots: set[Slot], names: Sequence[str]) -> None
 
 def _check_variables(rule: Rule, slots: set[Slot], names: Sequence[str]) -> None:
     """A column's name without quotes would stand for every column."""
-    parts = (*rule.atoms, *rule.conditions)
+    parts: list[Atom | Comparison] = [*rule.atoms, *rule.conditions]
     uses = Counter(term.name for part in parts for term in part.arguments if isinstance(term, Variable))
     spelt = {name.casefold(): name for name in names}
     for slot, term, atom in _arguments(rule):

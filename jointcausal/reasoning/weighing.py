@@ -1,7 +1,7 @@
 """Weights for the rules that say `auto`, from how far this table's own evidence bears them out.
 
-A pair has no edge, or an arc one way or the other. The log odds of an arc are those of any edge, plus the weight of each
-rule that it would satisfy. The weights are those under which the pairs' evidence is likeliest.
+A pair has no edge, or an arc one way or the other. The log odds of an arc are those of any edge, plus the weight of
+each rule that it would satisfy. The weights are those under which the pairs' evidence is likeliest.
 """
 
 import math
@@ -59,7 +59,9 @@ def weigh(book: Rulebook, search: OrderingSearch) -> Weighed:
     features = np.array([np.ones(2 * len(pairs)), *appeals]).reshape(len(parts) + 1, 2, -1)
     allowed = ~search.constraints.forbidden[tuple(with_reverses(pairs).T)].reshape(2, -1)
     counts = counts * ~is_in(pairs, np.sort(search.constraints.required))
-    fit = _Fit(features, _evidence(search, pairs), allowed, counts)
+    gains = np.nan_to_num(search.gains(pairs), nan=-search.prior.cost)
+    faint = _faintness(gains[is_in(pairs, np.sort(search.seen_dag))])
+    fit = _Fit(features, _evidence(search, pairs, gains, faint), allowed, counts)
 
     # A rule that the table does not clearly bear out gets no weight at all.
     (base, *_), kept = fit.best(np.arange(len(features)) == 0)[0], np.ones(len(features), np.bool_)
@@ -69,7 +71,10 @@ def weigh(book: Rulebook, search: OrderingSearch) -> Weighed:
         if min(losses.values(), default=math.inf) > tuning.BORNE_OUT:
             break
         kept[min(losses, key=losses.__getitem__)] = False
-    owners, weights[1:] = np.array([at for at, _ in parts]), tuning.AUTO_BOOST * weights[1:]
+    owners = np.array([at for at, _ in parts])
+    for at in range(len(asked)):
+        if features[1:][owners == at].max() > 0:
+            weights[1:][owners == at] = _held_back(weights[1:][owners == at], faint)
     found = [replace(part, weight=float(w)) for (_, part), w in zip(parts, weights[1:], strict=True) if w > 0]
     rest, whole = unweighed(book), owners.searchsorted(np.arange(len(asked)))
     verdicts = {
@@ -106,11 +111,25 @@ def _sample(search: OrderingSearch, near: Ints) -> tuple[Ints, float]:
     return pairs, (total - len(near)) / max(len(pairs), 1)
 
 
-def _evidence(search: OrderingSearch, pairs: Ints) -> Floats:
+def _held_back(weights: Floats, faint: float) -> Floats:
+    """Of the parts of a rule that rewards edges.
+
+    Where all edges are plain to see, a hint on a pair that shows none is wrong, however good its source.
+    """
+    total = weights.sum() + tuning.PLAIN * math.log(faint)
+    first = min(weights[0], max(total, weights.sum() / 4))
+    return np.array([first, max(total - first, weights[-1] / 10)])[: len(weights)]
+
+
+def _faintness(gains: Floats) -> float:
+    """Up to 1, by the share of the edges that were nearly missed, from which that of those that were follows."""
+    return min((np.count_nonzero(gains < tuning.NEARLY[0]) + 0.3) / (len(gains) + 1) / tuning.NEARLY[1], 1.0)
+
+
+def _evidence(search: OrderingSearch, pairs: Ints, gains: Floats, faint: float) -> Floats:
     """[direction, pair]: the likelihood of the arc against no edge, allowing for the search's own errors."""
     dag, cost = search.dag, search.prior.cost
-    nats = np.nan_to_num(search.gains(pairs) + cost - tuning.SURCHARGE, nan=0.0)
-    ratios = np.exp(np.minimum(nats, cost + tuning.SUREST)) + tuning.MISSED
+    ratios = np.exp(cost + np.minimum(gains - tuning.SURCHARGE, tuning.SUREST)) + tuning.MISSED * faint**2
     known = search.constraints.with_hidden(search.size - search.seen).forbidden[tuple(dag.T[::-1])]
     arrows = dag[equivalence_class(search.size, dag, known).directed]
     ahead, back = is_in(with_reverses(pairs), arrows).reshape(2, -1)

@@ -127,7 +127,7 @@ class Record:
 
     @cached_property
     def weights(self) -> dict[str, float]:
-        """The text of each of your rules, and the weight in force: infinite if it is hard, estimated if it says auto."""
+        """The text of each of your rules, and its weight: infinite if it is hard, estimated if it says auto."""
         texts, weighed = [self.settings.get(key) for key in ("rules", "extra_rules")], self.findings.weighed
         found = {rule.text: rule.weight for text in texts if isinstance(text, str) for rule in parse(text, auto=True)}
         estimated = {} if weighed is None else dict(zip(weighed.rule, weighed.weight.tolist(), strict=True))
