@@ -18,13 +18,15 @@ from jointcausal.search.ordering.objective import NO_POTENTIALS, arrange
 from jointcausal.search.ordering.state import members
 
 _ROUNDS, _RHO, _GROWTH = 12, 3.0, 1.5
-_SCHEDULE = np.array([1.0, 0.05])
+_SCHEDULE = np.array([4.0, 1.0, 0.05])
 _AGREED = 0.05
 
 
 def reach_consensus(search: OrderingSearch, causal: CausalProgram, steer: Steering, solver: str) -> int:
     """Offer the search each round's DAG, and return how many rounds there were."""
-    if not steer.coupled.any():
+    potentials = steer.rules.potentials
+    # Hard caps, which taking edges away always meets, are left to the search: prices only lead it astray.
+    if potentials.hard.all() and (potentials.coefficient > 0).all():
         return 0
     program = causal.program.subset(steer.coupled | causal.program.hard)
     shared = np.zeros(program.size, np.bool_)
@@ -53,6 +55,7 @@ def reach_consensus(search: OrderingSearch, causal: CausalProgram, steer: Steeri
         priced = replace(steer.rules, bonus=bonus, potentials=NO_POTENTIALS)
         (chain,) = search.run([_SCHEDULE], arrange(search.candidates, search.prior, priced), chain)
         x = causal.assignment(search.candidates.arcs(members(chain.parents)))
-        search.take(search.revalue(chain.copy()))
+        # The priced DAG has the large moves right, and a short run by the rules themselves mends the rest.
+        search.take(search.run([_SCHEDULE], start=chain)[0])
         rho, scaled = rho * _GROWTH, scaled / _GROWTH
     return _ROUNDS
