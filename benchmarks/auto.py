@@ -1,6 +1,6 @@
 """Rules that weigh themselves, beside fixed weights, for sources of every quality.
 
-    python benchmarks/auto.py --seeds 7 8
+    python benchmarks/auto.py --seeds 9 10 11
     python benchmarks/auto.py --suite FOLDER    # NAME.csv, NAME.truth.csv and NAME.hints.csv
 
 A source has hints on as many pairs as 60% of the true edges. Half of its wrong hints are true edges reversed.
@@ -101,7 +101,7 @@ def suite(folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[7, 8])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[9, 10, 11])
     parser.add_argument("--weights", nargs="+", type=float, default=[1, 3, 5, 7, 10])
     parser.add_argument("--suite", type=Path)
     options = parser.parse_args()

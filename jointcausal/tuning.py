@@ -43,7 +43,7 @@ ENOUGH_ROWS = 20_000  # to find all but the faintest edges, which is where a lon
 
 # Rules that weigh themselves.
 NEARLY = (10.0, 0.25)  # a table has faint edges if this share of those found gain less than so many nats
-MISSED = 0.6  # the likelihood, against no edge, of a true one that the data then do not show
+MISSED = (0.5, 0.1)  # the likelihood, against no edge, of a true one that they do not show: of categories, and else
 PLAIN = 2.0  # times the log of that faintness, which comes off a rule's reward for an edge
 TURNED = 0.07  # the share of the arrows that the data show the wrong way round
 SUREST = 4.0  # the most nats, beyond its cost, that one edge counts for

@@ -24,10 +24,10 @@ _AGREED = 0.05
 
 def reach_consensus(search: OrderingSearch, causal: CausalProgram, steer: Steering, solver: str) -> int:
     """Offer the search each round's DAG, and return how many rounds there were."""
-    potentials = steer.rules.potentials
-    # Hard caps, which taking edges away always meets, are left to the search: prices only lead it astray.
-    if potentials.hard.all() and (potentials.coefficient > 0).all():
+    if not steer.coupled.any():
         return 0
+    # Under hard rules a hot run ends so far from any allowed DAG that mending it loses more than it gained.
+    schedule = _SCHEDULE[int(steer.rules.potentials.hard.all()) :]
     program = causal.program.subset(steer.coupled | causal.program.hard)
     shared = np.zeros(program.size, np.bool_)
     shared[causal.program.variable[steer.coupled[causal.program.owner]]] = True
@@ -53,9 +53,9 @@ def reach_consensus(search: OrderingSearch, causal: CausalProgram, steer: Steeri
         price = causal.layout.split(shared * rho * (solution.values - scaled - 0.5))
         bonus = steer.rules.bonus + price.causes + np.tile(price.adjacent, 2)
         priced = replace(steer.rules, bonus=bonus, potentials=NO_POTENTIALS)
-        (chain,) = search.run([_SCHEDULE], arrange(search.candidates, search.prior, priced), chain)
+        (chain,) = search.run([schedule], arrange(search.candidates, search.prior, priced), chain)
         x = causal.assignment(search.candidates.arcs(members(chain.parents)))
         # The priced DAG has the large moves right, and a short run by the rules themselves mends the rest.
-        search.take(search.run([_SCHEDULE], start=chain)[0])
+        search.take(search.run([schedule], start=chain)[0])
         rho, scaled = rho * _GROWTH, scaled / _GROWTH
     return _ROUNDS

@@ -72,6 +72,7 @@ def weigh(book: Rulebook, search: OrderingSearch) -> Weighed:
             break
         kept[min(losses, key=losses.__getitem__)] = False
     owners = np.array([at for at, _ in parts])
+    faint **= 1 - search.scorer.swaps.mean()  # a table's own charge keeps a false edge between categories out
     for at in range(len(asked)):
         if features[1:][owners == at].max() > 0:
             weights[1:][owners == at] = _held_back(weights[1:][owners == at], faint)
@@ -128,8 +129,10 @@ def _faintness(gains: Floats) -> float:
 
 def _evidence(search: OrderingSearch, pairs: Ints, gains: Floats, faint: float) -> Floats:
     """[direction, pair]: the likelihood of the arc against no edge, allowing for the search's own errors."""
-    dag, cost = search.dag, search.prior.cost
-    ratios = np.exp(cost + np.minimum(gains - tuning.SURCHARGE, tuning.SUREST)) + tuning.MISSED * faint**2
+    dag, cost, tabled = search.dag, search.prior.cost, search.scorer.swaps[pairs].all(axis=1)
+    ratios = (
+        np.exp(cost + np.minimum(gains - tuning.SURCHARGE, tuning.SUREST)) + np.where(tabled, *tuning.MISSED) * faint**2
+    )
     known = search.constraints.with_hidden(search.size - search.seen).forbidden[tuple(dag.T[::-1])]
     arrows = dag[equivalence_class(search.size, dag, known).directed]
     ahead, back = is_in(with_reverses(pairs), arrows).reshape(2, -1)

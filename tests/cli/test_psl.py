@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from jointcausal import DataWarning, InputError, psl
+from jointcausal import InputError, psl
 from jointcausal.cli.psl import psl as command
 
 CONFIG = {
@@ -85,9 +85,9 @@ def test_learning_writes_the_rules_and_inference_uses_them(run, tmp_path):
     assert values['"b"'] == pytest.approx(spread / (spread + prior), abs=1e-3)
 
 
-def test_what_is_not_done_is_said(run):
-    with pytest.warns(DataWarning, match="evaluations are not computed"):
-        run(predicates=wet(evaluations=["DiscreteEvaluator"]))
+def test_an_unknown_evaluator_is_refused(run):
+    with pytest.raises(InputError, match="DiscreteEvaluator"):
+        run(predicates=wet(evaluations=["Discreet"]))
 
 
 def test_a_result_never_replaces_an_input(run, tmp_path):

@@ -196,5 +196,5 @@ def test_rules_command_lists_examples_and_names_its_choices():
     runner = CliRunner()
     assert runner.invoke(app, ["rules"]).stdout.startswith("# Method joint")
     listed = [line.split()[0] for line in runner.invoke(app, ["rules", "--examples"]).stdout.splitlines()]
-    assert listed and all(jc.psl.parse(runner.invoke(app, ["rules", name]).stdout) for name in listed)
+    assert listed and all(jc.psl.parse(runner.invoke(app, ["rules", name]).stdout, auto=True) for name in listed)
     assert "Did you mean 'pc-psl'" in str(runner.invoke(app, ["rules", "pcpsl"]).exception)

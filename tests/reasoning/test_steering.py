@@ -36,7 +36,9 @@ def weak_pair():
 def test_literature_adds_a_faint_edge_and_is_refused_a_false_one():
     assert jc.discover(weak_pair()).edges.empty
     reports = pd.DataFrame([["b", "a", 1.0], ["c", "d", 1.0]])
-    rules = shipped("rules/examples/literature.psl")
+    rules = (
+        shipped("rules/examples/literature.psl").read_text().replace("auto:", "4:")
+    )  # two facts are too few to weigh
     result = jc.discover(weak_pair(), extra_rules=rules, facts={"Reported": reports})
     assert arrows(result) == {("b", "a")} and len(result.edges) == 1
     for pair in ("b", "a"), ("c", "d"):
@@ -46,7 +48,7 @@ def test_literature_adds_a_faint_edge_and_is_refused_a_false_one():
 
 def test_pathways_add_a_faint_edge_without_directing_it():
     members = pd.DataFrame({"gene": list("abcd"), "pathway": ["MAPK", "MAPK", "MAPK", "Wnt"]})
-    rules = shipped("rules/examples/pathways.psl").read_text().replace("1:", "2:")
+    rules = shipped("rules/examples/pathways.psl").read_text().replace("auto:", "2:")
     edges = jc.discover(weak_pair(), extra_rules=rules, facts={"InPathway": members}).edges
     assert edges.iloc[:, :3].to_numpy().tolist() == [["a", "b", False]]
 

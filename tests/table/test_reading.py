@@ -204,8 +204,8 @@ def test_facts_may_name_other_things(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b\nage,sex\nAge,sex\n", "line 3: 'Age'.*Did you mean 'age'"),
-        ("age,sexx\nage,sex\n", "line 1: 'sexx'.*Did you mean 'sex'"),
+        ("a,b\nAge,sex\n", "line 2: .*'Age'.*Did you mean 'age'"),
+        ("age,sexx\n", "line 1: .*'sexx'.*Did you mean 'sex'"),
         ("age,sex,high\n", "line 1: a truth value"),
         ("age,sex,1.5\n", "line 1: a truth value"),
         ("a,b,value\nage,sex,\nsex,age,0.5\n", "line 2: a truth value"),

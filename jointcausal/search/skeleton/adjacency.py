@@ -70,8 +70,7 @@ def search_skeleton(
     kept, log_p = np.ones(len(pairs), np.bool_), np.full(len(pairs), -np.inf)
     cuts, logs, limit = np.zeros(len(pairs), np.int8), [], test.count + max_tests
     barred = ~kept if forbidden is None else forbidden[tuple(pairs.T)] & forbidden[tuple(pairs.T[::-1])]
-    # In a moral graph they may be spouses, whose triangles the other pairs' tests rest on.
-    kept &= ~barred | (method != "pc-stable")
+    kept &= ~barred
     pooled, open_pairs, always = kept.copy(), ~fixed & ~barred, None
     if method == "cn":
         # Membership is settled here. Refreshing it would move a collider among the connected neighbours.
@@ -103,7 +102,6 @@ def search_skeleton(
             kept[asked] = open_pairs[asked] = (log_p[asked] <= math.log(alpha)) & ~blank
             logs.append(log.take(kept[asked]) if depth == 0 and len(pairs) > _MOST_LOGGED else log)
         cuts += level.cut
-    kept &= ~barred
     return Skeleton(size, pairs, kept, log_p, kept & (cuts > 0), join_logs(logs))
 
 
