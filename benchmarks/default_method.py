@@ -69,7 +69,6 @@ def ablation(options: argparse.Namespace) -> None:
         "Default": run,
         "No moral graph or CN search": lambda frame, _: run(frame, moral_graph=nx.empty_graph(list(frame))),
         "No test evidence": lambda frame, _: run(frame, rules="0: !Adj(A, B)"),
-        "No likelihood (`cn-psl`)": lambda frame, _: run(frame, method="cn-psl"),
         "No choice of families": without(Refiner, "refine"),
         "No curves or shapes of noise (`linear=True`)": lambda frame, _: run(frame, linear=True),
         "The likeliest graph, not the safest": without(joint, "choose_safest"),

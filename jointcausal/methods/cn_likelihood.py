@@ -9,6 +9,7 @@ import pandas as pd
 from jointcausal import tuning
 from jointcausal.arrays import Ints
 from jointcausal.families.model import Model
+from jointcausal.graph import equivalence_class
 from jointcausal.graph.pairs import is_in, with_reverses
 from jointcausal.problem import Problem
 from jointcausal.reasoning.program import Atoms, candidates, ground_rules
@@ -58,9 +59,10 @@ def weigh_pairs(problem: Problem, book: Rulebook, pairs: Ints, start: Ints) -> L
         faint = tuple(replace(rule, weight=_TIE_BREAK * rule.weight) for rule in new.rules)
         plain = replace(whole, rules=plain.rules + faint)
     dag = search.dag
+    arrows = dag[equivalence_class(table.size, dag).directed]
     present = is_in(pairs, np.sort(dag))
     chances = 1 / (1 + np.exp(-np.clip(np.nan_to_num(search.gains(pairs), nan=-30), -30, 30)))
     chances = np.where(present, np.maximum(chances, 0.75), np.minimum(chances, 0.25))
     return Likelihood(
-        plain, {"Dependent": Atoms(pairs, chances), "Favoured": Atoms(dag, np.ones(len(dag)))}, dag, verdicts
+        plain, {"Dependent": Atoms(pairs, chances), "Favoured": Atoms(arrows, np.ones(len(arrows)))}, dag, verdicts
     )

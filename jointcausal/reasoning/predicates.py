@@ -32,7 +32,7 @@ _CALIBRATED = {
 }
 _FITTED = {
     "Dependent": Builtin("A, B", True, "the probability of an edge by the likelihood, given the other edges"),
-    "Favoured": Builtin("A, B", False, "the likeliest DAG on the candidate pairs has A -> B"),
+    "Favoured": Builtin("A, B", False, "the likeliest class on the candidate pairs has A -> B"),
 }
 _RAW = {
     "Independent": Builtin("A, B, S", False, "the p-value of the test of A and B given the set S"),
