@@ -134,7 +134,9 @@ def discover(
     progress("reading the table")
     knowledge = as_knowledge(knowledge)
     texts = arguments.rule_text(rules, "rules"), arguments.rule_text(extra_rules, "extra_rules")
-    honoured, is_named = "groups" in METHODS[method].takes, arguments.naming(knowledge, texts)
+    if callable(test) and (clash := [name for name in ("groups", "time", "lags") if given[name] is not None]):
+        raise InputError(f"A test function of yours reads the rows as they are, and so cannot honour {clash[0]}.")
+    honoured, is_named = "groups" in METHODS[method].takes and not callable(test), arguments.naming(knowledge, texts)
     rows = RowOptions(weights, groups, time, lags, censored, honoured, is_named)
     table, columns, set_rows, sampling, warned, source = prepare_experiment(data, types, missing, interventions, rows)
     problem = Problem(

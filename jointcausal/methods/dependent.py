@@ -17,6 +17,7 @@ from jointcausal.graph import MarkedGraph
 from jointcausal.graph.pairs import find, unordered
 from jointcausal.knowledge import Constraints
 from jointcausal.knowledge.roles import Role
+from jointcausal.methods.mediated import without_mediated
 from jointcausal.problem import Findings, Problem
 from jointcausal.stats.grouped import between, steady_columns
 from jointcausal.stats.unrolling import Unrolled, in_order, unroll
@@ -40,7 +41,6 @@ def run_dependent(method: Method, problem: Problem) -> Findings:
             return upper
     settled = _touching(upper.dag, steady) if upper else _touching(problem.constraints.required, steady)
     unrolled = unroll(sample, sampling, steady, problem.seed)
-    del sample
     roles, columns, _ = np.array(unrolled.sources, np.int64).T
     longer = replace(
         problem,
@@ -50,7 +50,13 @@ def run_dependent(method: Method, problem: Problem) -> Findings:
         origins=np.where(roles == Role.PAST, columns, -1),
     )
     found = _rolled_up(method(longer), unrolled, table.size)
-    return _merged(found, upper, steady) if upper else found
+    if not upper or sampling.groups is None:
+        return found
+    found = _merged(found, upper, steady)
+    # A hard rule may need any edge, and lagged causes would spoil the slopes.
+    if unrolled.lags or problem.rules or problem.extra_rules:
+        return found
+    return without_mediated(found, sample.table, sampling.groups, steady, problem.constraints.required)
 
 
 def _among_groups(

@@ -17,7 +17,7 @@ from jointcausal.search.ordering import OrderingSearch
 from jointcausal.search.ordering.objective import NO_POTENTIALS, arrange
 from jointcausal.search.ordering.state import members
 
-_ROUNDS, _RHO, _GROWTH = 12, 3.0, 1.5
+_ROUNDS, _RHO, _GROWTH = 12, (3.0, 30.0), 1.5
 _SCHEDULE = np.array([4.0, 1.0, 0.05])
 _AGREED = 0.05
 
@@ -27,11 +27,13 @@ def reach_consensus(search: OrderingSearch, causal: CausalProgram, steer: Steeri
     if not steer.coupled.any():
         return 0
     # Under hard rules a hot run ends so far from any allowed DAG that mending it loses more than it gained.
-    schedule = _SCHEDULE[int(steer.rules.potentials.hard.all()) :]
+    # Their prices must also rise to what a whole edge is worth.
+    hard = bool(steer.rules.potentials.hard.all())
+    schedule = _SCHEDULE[int(hard) :]
     program = causal.program.subset(steer.coupled | causal.program.hard)
     shared = np.zeros(program.size, np.bool_)
     shared[causal.program.variable[steer.coupled[causal.program.owner]]] = True
-    chain, solution, rho, scaled = search.best, None, _RHO, np.zeros(program.size)
+    chain, solution, rho, scaled = search.best, None, _RHO[hard], np.zeros(program.size)
     x = causal.assignment(search.dag)
     for done in range(_ROUNDS):
         solution = solve(

@@ -87,7 +87,9 @@ class Arrangement:
     def _weigh(self, weights: Floats) -> None:
         if (weights % 1).any() or self.sampling.steps is not None:
             if not self._options.honoured:
-                raise InputError("Fractional weights are survey weights, which only the method 'joint' can honour.")
+                raise InputError(
+                    "Fractional weights are survey weights, which need the method 'joint' and its own tests."
+                )
             self.sampling = replace(self.sampling, weights=weights)
             self._keep(np.flatnonzero(weights))
         elif weights.sum() > (most := most_rows(len(self._drafts))):

@@ -61,10 +61,17 @@ def cohort(seed=0, rows=2000):
 def test_a_group_confounds_and_what_is_steady_counts_once():
     table = clinic()
     result = jc.discover(table)
-    assert pairs(result) - {"sy", "sz", "sw"} == {"sx", "xy"} and result.settings["groups"] == ["patient_id"]
+    assert pairs(result) == {"sx", "xy"} and result.settings["groups"] == ["patient_id"]
     assert "groups=False" in said(table) and len(jc.discover(table, groups=False, hidden=False, time=False).edges) > 4
     assert result.edges.equals(jc.discover(table.sample(frac=1, random_state=0)).edges)
     assert result.check().passed
+
+
+def test_a_steady_cause_keeps_its_edge_only_if_it_is_direct():
+    for seed in range(1, 4):
+        table = clinic(seed, groups=400)[["s", "x", "y", "patient_id"]]
+        assert pairs(jc.discover(table)) == {"sx", "xy"}
+        assert pairs(jc.discover(table.assign(y=table.y + table.s))) == {"sx", "sy", "xy"}
 
 
 def test_adjustment_names_the_group():
@@ -185,6 +192,8 @@ def test_other_methods_refuse_and_warn():
     for option in {"groups": "patient_id"}, {"time": True}, {"lags": 1}, {"censored": {"x": "w"}}:
         with pytest.raises(jc.InputError, match="cannot honour"):
             jc.discover(clinic(), "pc-stable", **option)
+    with pytest.raises(jc.InputError, match="test function"):
+        jc.discover(series(), time=True, test=lambda x, y, given: 0.5)
     with pytest.raises(jc.InputError, match="survey"):
         jc.discover(clinic(), "fges", weights=np.full(900, 0.5))
     assert "allows for groups" in said(clinic(), "pc-stable") and "allows for time" in said(series(), "fges")

@@ -15,7 +15,7 @@ from jointcausal.result.export.names import printable
 from jointcausal.result.export.writing import check_destination, write_whole
 from jointcausal.result.record import Record
 from jointcausal.stats.view import view_of
-from jointcausal.table.columns import DISCRETE
+from jointcausal.table.columns import CENSORED, DISCRETE
 from jointcausal.table.limits import MIN_ROWS
 from jointcausal.table.reading import FilePath
 
@@ -50,6 +50,8 @@ def draw_effect(record: Record, cause: Hashable, outcome: Hashable) -> Chart:
     columns, table = (record.column(cause), record.column(outcome)), record.table
     if table is None:
         raise InputError("plot_effect needs the table's rows, which a result that was loaded from a file has not.")
+    if CENSORED in (columns[0].kind, columns[1].kind):
+        raise InputError("A censored time has no mean to draw. effect() gives its hazard ratio.")
     parents, children = (lists[b].tolist() for lists in relatives(table.size, record.findings.dag))
     if a == b or (
         a in children and is_in(np.array([[b, a]]), record.findings.graph.edges[record.findings.graph.directed])[0]
