@@ -13,6 +13,7 @@ from jointcausal.table.model import Sample, Table, Variable
 from jointcausal.table.sampling import Sampling
 
 _SLIP = 0.02  # the share of a steady column's variance that may lie within groups, as by errors of typing
+_MOST_RATES = 2500  # groups. A category's rate is no true cause, and among more its error would pay for edges
 _TURNS, _MOST_TERMS = 40, 400
 
 
@@ -39,8 +40,13 @@ def between(sample: Sample[Table], sampling: Sampling, steady: Bools) -> tuple[S
             values[at], variables[at] = filler(len(values[at]), at), Variable(raw=True)
     masks = {at: np.bincount(groups, ~mask) == 0 for at, mask in sample.interventions.items()}
     weights = None if sampling.weights is None else group_means(sampling.weights[None], groups)[0]
-    small = replace(table, values=values, variables=tuple(variables))
-    return Sample(small, {at: mask for at, mask in masks.items() if mask.any()}), Sampling(weights=weights)
+    small = Sample(
+        replace(table, values=values, variables=tuple(variables)), {at: m for at, m in masks.items() if m.any()}
+    )
+    rows = np.arange(values.shape[1])
+    if table.levels[~steady].any():
+        rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_RATES])
+    return small.take(rows), Sampling(weights=weights).take(rows)
 
 
 def filler(rows: int, seed: int) -> Floats:
