@@ -51,9 +51,6 @@ class Marks:
         """Each (a, b) with a circle at b."""
         return [(a, b) for a, marks in enumerate(self.at) for b, mark in marks.items() if mark == CIRCLE]
 
-    def unshielded(self) -> Iterator[tuple[int, int, int]]:
-        return ((a, b, c) for b, around in enumerate(self.at) for a, c in combinations(around, 2) if self.apart(a, c))
-
     def settle(self, ends: Iterable[End], reason: Reason) -> bool:
         """Replace these circles all at once, so that their order cannot matter. Says whether there were any.
 

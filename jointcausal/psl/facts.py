@@ -234,7 +234,11 @@ def _check_shape(predicate: Predicate) -> None:
             raise InputError(f"{name}: {role} has {frame.shape[1]} columns, not {arity} arguments and perhaps a value")
 
 
-def _natural(text: str, number: float) -> tuple[bool, float, list[Any], str]:
-    """Numbers by their value and then words, with "visit 2" before "visit 10"."""
-    parts = [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d{1,18})", text.casefold()))]
-    return bool(np.isnan(number)), float(np.nan_to_num(number)), parts, text
+def natural_key(text: str) -> tuple[list[Any], str]:
+    """Sorts X2 before X10."""
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d{1,18})", text.casefold()))], text
+
+
+def _natural(text: str, number: float) -> tuple[bool, float, Any]:
+    """Numbers by their value, and then words."""
+    return bool(np.isnan(number)), float(np.nan_to_num(number)), natural_key(text)

@@ -278,7 +278,7 @@ class Explainer:
 
     def _earlier(self, a: int, b: int) -> str:
         said = [
-            f"{self._path(a)} acts on {self._path(b)} {lag} step{'s' * (lag > 1)} later (confidence {confidence:.2f})."
+            about_lag(self._path(a), self._path(b), lag, confidence)
             for source, lag, confidence in self.lagged[a, b]
             if source == a
         ]
@@ -316,6 +316,10 @@ class Explainer:
         parts[f"for {self._path(b, a)}"] = backward
         known = [f"{value:.2f} {what}" for what, value in parts.items() if not math.isnan(value)]
         return f"Confidence: {', '.join(known)}." if known else ""
+
+
+def about_lag(cause: Hashable, effect: Hashable, lag: int, confidence: float) -> str:
+    return f"{cause} acts on {effect} {lag} step{'s' * (lag > 1)} later (confidence {confidence:.2f})."
 
 
 def _odds(gain: float) -> str:

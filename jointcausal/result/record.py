@@ -1,6 +1,5 @@
 """A method's findings under the user's own labels. Explanations, checks and exports read this."""
 
-import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +16,7 @@ from jointcausal.graph.pairs import find, is_in, siblings, unordered, with_rever
 from jointcausal.knowledge import Constraints
 from jointcausal.problem import Findings
 from jointcausal.psl import parse
+from jointcausal.psl.facts import natural_key
 from jointcausal.table import Column, Table
 from jointcausal.table.columns import known_name
 from jointcausal.table.sampling import Sampling
@@ -246,7 +246,7 @@ class Record:
 
     @cached_property
     def _ranks(self) -> Ints:
-        return np.argsort(sorted(range(len(self.columns)), key=lambda at: _natural(self.columns[at].name)))
+        return np.argsort(sorted(range(len(self.columns)), key=lambda at: natural_key(self.columns[at].name)))
 
     def describe(self, ends: Ints, directed: Bools) -> pd.DataFrame:
         """Pairs with their measures, sorted by name and indexed by their place in `ends`."""
@@ -276,9 +276,3 @@ class Record:
             if name.casefold() == predicate.casefold():
                 return atoms
         raise InputError(f"{predicate!r} was not inferred, only {', '.join(values)}.{suggestion(predicate, values)}")
-
-
-def _natural(name: str) -> tuple[list[str | int], str]:
-    """A key that sorts X2 before X10."""
-    parts = re.split(r"(\d{1,18})", name.casefold())
-    return [int(part) if at % 2 else part for at, part in enumerate(parts)], name

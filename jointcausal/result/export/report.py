@@ -12,7 +12,7 @@ import pandas as pd
 from jointcausal import __version__
 from jointcausal.graph.pairs import distinct_pairs
 from jointcausal.knowledge import tier_order
-from jointcausal.result.explain import Explainer
+from jointcausal.result.explain import Explainer, about_lag
 from jointcausal.result.export.picture import draw
 from jointcausal.result.export.stored import plain
 from jointcausal.result.export.text import hidden_edges, hidden_names, named_edges
@@ -155,7 +155,7 @@ def _hidden_edges(result: Record, places: dict[str, int]) -> Iterator[dict[str, 
 
 def _lagged_edges(result: Record, places: dict[str, int]) -> Iterator[dict[str, Any]]:
     for a, b, lag, confidence, strength in result.lagged.itertuples(index=False):
-        said = [f"{a} acts on {b} {lag} step{'s' * (lag > 1)} later."]
+        said = [about_lag(a, b, lag, confidence)]
         said += [f"The strength is {strength:+.2f}."] * bool(pd.notna(strength))
         ends = {"source": places[name_of(a)], "target": places[name_of(b)], "lag": lag, "strength": strength}
         flags = {"adjacent": True, "directed": True, "confidence": confidence, "gain": None}
