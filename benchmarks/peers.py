@@ -1,35 +1,32 @@
-"""Run jointcausal and the peers that are installed side by side, and write tables and a plot.
+"""Run jointcausal and the peers that are installed, and write tables and a plot.
 
-    python benchmarks/peers.py --out results --seed 7 --minutes 10 --workers 2
+    python benchmarks/designs.py tables
+    python benchmarks/peers.py tables --out results --third-party FOLDER --tetrad tetrad-gui-7.6.8-launch.jar
 
-Nothing is installed. Each run has one thread, in a warmed-up worker that is stopped at the time limit. Every
-tool first runs at its likeliest setting and the sweeps follow, so a short budget still compares them all.
+Every peer first runs at each of its settings, which finds the most accurate one in each group. That one and
+jointcausal are then timed in turns, one run at a time. Each run has one thread, in a worker that is warmed up.
+The sweeps are kept in --out, so the same command goes on where it was stopped.
 """
 
 import argparse
 import gc
 import logging
-import math
 import multiprocessing
 import os
-import re
-import subprocess
 import sys
-import tempfile
-import time
 import warnings
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
-import networkx as nx
 import pandas as pd
-from peer_calls import CONTENDERS, TOOLS, US, Clock, ask_for_one_thread, version
-from peer_report import write_report
-from peer_sets import GROUPS, DataSet, read_sets, write_sets
+from peer_calls import CONTENDERS, DEFAULT, LINEAR, TOOLS, US, Clock, ask_for_one_thread, version
+from peer_report import KEYS, most_accurate, write_report
+from peer_sets import GROUPS, DataSet, read_sets
 
 _WARM_UP_SECONDS = 180  # for imports and compilation
+_COLUMNS = ["group", *KEYS, "status", "errors", "f1", "seconds", "fault", "version"]
 
 
 class Run(NamedTuple):
@@ -37,39 +34,38 @@ class Run(NamedTuple):
     setting: object
     data: DataSet
 
-
-def varying(frame: pd.DataFrame) -> pd.DataFrame:
-    """Some peers refuse a constant column, so no tool is given one."""
-    return frame.loc[:, frame.nunique() > 1]
+    @property
+    def key(self) -> tuple[str, ...]:
+        contender = CONTENDERS[self.contender]
+        knob = "prior" if (contender.knob, self.data.menu) == ("penalty", "discrete") else contender.knob
+        setting = "no setting" if self.setting is None else f"{knob} {self.setting}"
+        return self.data.name, contender.tool, contender.algorithm, setting
 
 
 def serve(pipe) -> None:
     """The worker: for each run, say when it starts, and then send its outcome."""
-    from jointcausal.graph import compare
-
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # some peers print as they go
     warm = set()
     while True:
         run = pipe.recv()
-        call, whole, clock = CONTENDERS[run.contender].call, run.data.frame(), Clock()
-        frame = varying(whole)
+        call, frame, clock = CONTENDERS[run.contender].call, run.data.frame(), Clock()
         try:
-            if (run.contender, run.data.kind) not in warm:
-                warm.add((run.contender, run.data.kind))
-                columns = 60 if CONTENDERS[run.contender].tool == US else 12  # enough to load every kernel
-                call(varying(frame.iloc[:500, :columns]), run.data.kind, run.setting, Clock())
+            if (run.contender, run.data.menu) not in warm:
+                warm.add((run.contender, run.data.menu))
+                kept = [
+                    *frame.columns[: 60 if run.key[1] == US else 12],
+                    *frame.filter(["time", "event", "patient_id"]),
+                ]
+                small = frame[list(dict.fromkeys(kept))].iloc[:500]
+                call(small.loc[:, small.nunique() > 1], run.data, run.setting, Clock())
                 gc.freeze()  # or whichever run came next would pay to sweep the imported modules
             pipe.send(None)
-            found = call(frame, run.data.kind, run.setting, clock)
-            if not isinstance(found, nx.DiGraph):
-                found = pd.DataFrame(found, frame.columns, frame.columns).astype(int)
-                found = found.reindex(index=whole.columns, columns=whole.columns, fill_value=0)
-            scores = compare(found, run.data.truth())
-            pipe.send({"status": "ok", "seconds": clock.seconds, **vars(scores)})
+            scores = run.data.score(call(frame, run.data, run.setting, clock), list(frame))
+            pipe.send({"status": "ok", "seconds": clock.seconds, **scores})
         except Exception as error:
-            pipe.send({"status": "error", "error": f"{type(error).__name__}: {error}"[:200]})
+            pipe.send({"status": "failed", "fault": f"{type(error).__name__}: {error}"[:200]})
 
 
 class Worker:
@@ -84,7 +80,7 @@ class Worker:
             self._process.start()
             theirs.close()
         self._pipe.send(run)
-        status = "timeout"
+        status = "too slow"
         try:
             for patience in _WARM_UP_SECONDS, limit:
                 if not self._pipe.poll(patience):
@@ -92,126 +88,93 @@ class Worker:
                 if outcome := self._pipe.recv():
                     return outcome
         except EOFError:
-            status = "crash"
-        self.stop()
+            status = "failed"
+        self.close()
         return {"status": status}
 
-    def stop(self) -> None:
+    def close(self) -> None:
         if self._process is not None:
             self._process.kill()
             self._process.join()
             self._process = None
 
 
-def plan(sets: list[DataSet], tools: list[str], sweep: int) -> list[Run]:
-    ranked = []
-    for index, contender in enumerate(CONTENDERS):
-        for data in sets if contender.tool in tools else []:
-            for place, setting in enumerate(contender.settings.get(data.kind, ())[:sweep]):
-                # A peer's run on a large set costs as much as a sweep of all the small ones.
-                large = data.group == "large" and contender.tool != US
-                turn = contender.rank * (1 + 2 * large) + large + (2 + 3 * large) * place
-                order = turn, index, place, data.variables, data.path.stat().st_size
-                ranked.append((order, Run(index, setting, data)))
-    return [run for _, run in sorted(ranked, key=lambda item: item[0])]
+def every_run(sets: list[DataSet], tools: list[str]) -> list[Run]:
+    return [
+        Run(at, setting, data)
+        for data in sorted(sets, key=lambda data: (data.group == "large", data.variables))
+        for at, contender in enumerate(CONTENDERS)
+        for setting in contender.settings.get(data.menu, ())
+        if contender.tool in tools
+    ]
 
 
-def execute(runs: list[Run], workers: int, limit: float, deadline: float) -> pd.DataFrame:
-    waiting, rows, too_slow = SimpleQueue(), [], []
-    for run in runs:
-        waiting.put(run)
-
-    def is_hopeless(run: Run) -> bool:
-        return any(
-            (slow.contender, slow.data.kind) == (run.contender, run.data.kind)
-            and (slow.data == run.data or 2 * slow.data.variables <= run.data.variables)
-            for slow in too_slow
-        )
-
-    def work(_: int) -> None:
-        worker = Worker()
-        try:
-            while True:
-                run = waiting.get_nowait()
-                contender = CONTENDERS[run.contender]
-                skipped = time.monotonic() > deadline or is_hopeless(run)
-                outcome = {"status": "not run"} if skipped else worker.ask(run, limit)
-                if outcome["status"] == "timeout":
-                    too_slow.append(run)
-                knob = "prior" if (contender.knob, run.data.kind) == ("penalty", "discrete") else contender.knob
-                setting = "default" if run.setting is None else f"{knob} {run.setting}"
-                names = {"tool": contender.tool, "algorithm": contender.algorithm, "setting": setting}
-                rows.append({"group": run.data.group, "set": run.data.name, **names, **outcome})
-                if not skipped:
-                    ok = outcome["status"] == "ok"
-                    said = f"SHD {outcome['shd']} in {outcome['seconds']:.2f} s" if ok else str(outcome)
-                    print(run.data.name, *names.values(), said, sep=" | ", file=sys.stderr)
-        except Empty:
-            pass
-        finally:
-            worker.stop()
-
-    with ThreadPoolExecutor(workers) as pool:
-        list(pool.map(work, range(workers)))
-    columns = ["group", "set", "tool", "algorithm", "setting", "status", "shd", "seconds"]
-    return pd.DataFrame(rows).reindex(columns=[*columns, "adjacency_f1", "orientation_f1", "error"])
+def execute(runs: list[Run], limit: float, done: dict[tuple, dict]) -> Iterator[dict]:
+    """An algorithm that was too slow for a set gets no other setting there, and no set of its kind twice as wide."""
+    slow: list[Run] = []
+    with closing(Worker()) as worker:
+        for run in runs:
+            hopeless = any(
+                (other.contender, other.data.menu) == (run.contender, run.data.menu)
+                and (other.data == run.data or 2 * other.data.variables <= run.data.variables)
+                for other in slow
+            )
+            outcome = done.get(run.key) or ({"status": "skipped"} if hopeless else worker.ask(run, limit))
+            slow += [run] * (outcome["status"] == "too slow")
+            names = dict(zip(KEYS, run.key, strict=True))
+            if run.key not in done:
+                print(*run.key, outcome, sep=" | ", file=sys.stderr)
+            yield {"group": run.data.group, "version": version(names["tool"]), **names, **outcome}
 
 
-def arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    add = parser.add_argument
-    add("--out", type=Path, required=True, help="folder for runs.csv, tables.md and accuracy-time.svg")
-    add("--seed", type=int, default=1, help="of the simulated sets")
-    add("--networks", type=Path, help="folder of .bif or .bif.gz files, in place of pgmpy's")
-    add("--suite", type=Path, help="folder of NAME.csv and NAME.truth.csv, in place of simulated sets")
-    add("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
-    add("--sets", default="", help="only the sets whose name matches this regular expression")
-    add("--peers", nargs="*", choices=[*TOOLS[1:], "psl"], help="default: all that are installed")
-    add("--tetrad", type=Path, help="Tetrad's 7.6.8 jar; needs jpype1, and Java 21 in JAVA_HOME")
-    add("--sweep", type=int, default=4, help="the most settings to try for a peer")
-    add("--limit", type=float, default=60, help="seconds for one run")
-    add("--minutes", type=float, default=math.inf, help="start no run after this long")
-    add("--workers", type=int, default=1, help="runs at once; no more than the idle cores")
-    add("--add", action="store_true", help="keep the other runs in --out, which must be of the same sets")
-    return parser.parse_args()
+def sweep(runs: list[Run], limit: float, path: Path) -> pd.DataFrame:
+    earlier = pd.read_csv(path).to_dict("records") if path.exists() else []
+    done, rows = {tuple(row[key] for key in KEYS): row for row in earlier}, []
+    for row in execute(runs, limit, done):
+        rows.append(row)
+        if tuple(row[key] for key in KEYS) not in done:
+            pd.DataFrame([row], columns=_COLUMNS).to_csv(path, mode="a", header=not path.exists(), index=False)
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def race(runs: list[Run], peers: pd.DataFrame, limit: float, repeats: int) -> pd.DataFrame:
+    """All of our methods, and each set's rival. The default, `linear=True` and the rival get their median time."""
+    rivals = set(most_accurate(peers)[KEYS].itertuples(index=False, name=None))
+    rivals |= {(run.data.name, US, name, "no setting") for run in runs for name in (DEFAULT, LINEAR)}
+    chosen = [run for run in runs if run.key[1] == US or run.key in rivals]
+    chosen += [run for run in chosen if run.key in rivals] * (repeats - 1)
+    timed = pd.DataFrame(execute(chosen, 2 * limit, {}), columns=_COLUMNS)
+    return timed.assign(seconds=timed.groupby(KEYS).seconds.transform("median")).drop_duplicates(KEYS)
 
 
 def main() -> None:
-    options = arguments()
-    deadline = time.monotonic() + 60 * options.minutes
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add = parser.add_argument
+    add("folders", type=Path, nargs="+", help="of NAME.csv beside NAME.truth.csv, as designs.py writes them")
+    add("--out", type=Path, required=True, help="folder for sweeps.csv, race.csv, tables.md and accuracy-time.svg")
+    add("--third-party", type=Path, metavar="FOLDER", help="more such tables, of numbers, to be scored by arrow F1")
+    add("--groups", nargs="+", choices=GROUPS, default=GROUPS)
+    add("--peers", nargs="+", choices=TOOLS[1:], default=TOOLS[1:], help="default: all that are installed")
+    add("--tetrad", type=Path, help="Tetrad's 7.6.8 jar; needs jpype1, and Java 21 in JAVA_HOME")
+    add("--limit", type=float, default=60, help="seconds for one run")
+    add("--repeats", type=int, default=3, help="of each timed run; 0 stops after the sweeps")
+    options = parser.parse_args()
     ask_for_one_thread()
     if options.tetrad:
         os.environ["TETRAD_JAR"] = str(options.tetrad.resolve(strict=True))
-    wanted = [US, *([*TOOLS[1:], "psl"] if options.peers is None else options.peers)]
-    versions = {tool: version("pslpython" if tool == "psl" else tool) for tool in wanted}
-    if absent := [tool for tool, found in versions.items() if not found]:
+    if absent := [tool for tool in options.peers if not version(tool)]:
         print("Not present, and left out:", ", ".join(absent), file=sys.stderr)
-    tools = [tool for tool in versions if tool not in absent]
+    sets = [data for folder in options.folders for data in read_sets(folder)]
+    sets += read_sets(options.third_party, third_party=True) if options.third_party else []
+    runs = every_run([data for data in sets if data.group in options.groups], [US, *set(options.peers) - set(absent)])
+    if not any(run.key[1] != US for run in runs):
+        sys.exit("No peer is present for these sets, or there are no sets.")
     options.out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        if not options.suite:
-            write_sets(Path(scratch), options.seed, options.groups, options.networks)
-        sets = read_sets(options.suite or Path(scratch))
-        sets = [data for data in sets if data.group in options.groups and re.search(options.sets, data.name)]
-        if not sets:
-            sys.exit("No set matches.")
-        runs = execute(plan(sets, tools, options.sweep), options.workers, options.limit, deadline)
-    runs["version"] = runs.tool.map(versions)
-    runs["source"] = f"the sets in `{options.suite.name}`" if options.suite else f"seed {options.seed}"
-    runs["limit"] = options.limit
-    if options.add:
-        runs = pd.concat([pd.read_csv(options.out / "runs.csv"), runs])
-        if runs.source.nunique() > 1:
-            sys.exit(f"{options.out} holds runs on other sets.")
-        runs = runs.sort_values("status", key=lambda status: status != "not run", kind="stable")
-        runs = runs.drop_duplicates(["set", "tool", "algorithm", "setting"], keep="last")
-    runs.to_csv(options.out / "runs.csv", index=False)
-    print(write_report(runs, options.out))
-    if "psl" in tools and time.monotonic() < deadline:
-        with open(options.out / "psl.txt", "w") as file:
-            command = [sys.executable, Path(__file__).with_name("psl_speed.py"), "triples"]
-            subprocess.run(command, stdout=file, check=True)
-        print((options.out / "psl.txt").read_text())
+    peers = sweep([run for run in runs if run.key[1] != US], options.limit, options.out / "sweeps.csv")
+    if options.repeats:
+        timed = race(runs, peers, options.limit, options.repeats)
+        timed.to_csv(options.out / "race.csv", index=False)
+        print(write_report(peers, timed, options.out))
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ TWIN_PRICE = 3.0  # for an edge at the second of two identical columns
 # The search. Of two values, the first holds while all scores are quick, and the second once some are fits.
 REACH = (30.0, 10.0)  # the loss at which a slide turns back: what lies beyond is seldom better, and dear to score
 SAMPLING_ROUNDS = (2, 1)
+WIDE = 2000  # columns
 FEW_COLUMNS = 15  # a table with no more gets three times the rounds
 SAMPLING_TEMPERATURE = 0.7  # of the slides, which take the best parents and do not sum over all
 OBJECTION = 4.0  # how much better than lines a measurement must be explained, to be scored by fits

@@ -1,10 +1,10 @@
 """The best of the families that a child is offered, as one kernel."""
 
 from jointcausal.compiled.bits import lowest_bit
-from jointcausal.compiled.decorators import as_int, inner, lean
+from jointcausal.compiled.decorators import as_int, lean
 from jointcausal.compiled.reference import call_at, refer
+from jointcausal.families.lines import set_unexplained
 from jointcausal.families.state import EXACT, KERNEL, Scorer, Scratch
-from jointcausal.stats.moments import append_block, factorise
 
 _HOPELESS = -1e12  # the score of parents that are too many for every family
 
@@ -13,7 +13,7 @@ def best_of(scorer: Scorer, scratch: Scratch, child: int, parents: int, others: 
     more, fewer, top, offered = scratch.best[0], scratch.best[1], _HOPELESS, scorer.offered[child]
     for at in range(max(parents, others)):
         more[at] = fewer[at] = _HOPELESS
-    _set_unexplained(scorer, scratch, parents, others)
+    set_unexplained(scorer, scratch, parents, others)
     while offered:
         family = scratch.family[0] = lowest_bit(offered)
         offered &= offered - 1
@@ -40,25 +40,9 @@ def best_of(scorer: Scorer, scratch: Scratch, child: int, parents: int, others: 
     return top
 
 
-@inner
-def _set_unexplained(scorer: Scorer, scratch: Scratch, parents: int, others: int) -> None:
-    covariance, columns, factor, given = scorer.covariances[0], scratch.columns, scratch.factor, as_int(0)
-    for at in range(parents if others else 0):
-        given = append_block(scorer.start, scratch.parents[at], columns, given)
-    factorise(covariance, columns, as_int(0), given, factor)
-    for at in range(others):
-        first, end = scorer.start[scratch.others[at]], scorer.start[scratch.others[at] + 1]
-        left = 0.0
-        for column in range(first, end):
-            columns[given] = column
-            factorise(covariance, columns, given, given + 1, factor)
-            left += factor[given, given] ** -2 if factor[given, given] else 0.0
-        scratch.unexplained[at] = min(max(left / (end - first), 1e-3), 1.0)
-
-
 @lean
 def run_kernel(kernel: int, scorer: Scorer, scratch: Scratch, child: int, parents: int, others: int) -> float:
     """For Python to call any kernel."""
     own, room = refer(scorer), refer(scratch)
-    _set_unexplained(own, room, parents, others)
+    set_unexplained(own, room, parents, others)
     return call_at(kernel, (own, room, child, parents, others))

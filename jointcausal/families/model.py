@@ -15,7 +15,6 @@ from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.compiled.bits import pack
 from jointcausal.compiled.decorators import callback
 from jointcausal.compiled.reference import referring
-from jointcausal.errors import InputError
 from jointcausal.families.choice import best_of, run_kernel
 from jointcausal.families.count import Count
 from jointcausal.families.design import PSEUDO_ROWS, draw_up, regimes
@@ -30,7 +29,8 @@ from jointcausal.families.predictor import Parents
 from jointcausal.families.state import KERNEL, OUTCOMES, Scorer, Scratch, new_scratch
 from jointcausal.families.table import FullTable, priors
 from jointcausal.stats.counts import encode
-from jointcausal.stats.moments import blocks, moments
+from jointcausal.stats.covariances import Covariances
+from jointcausal.stats.moments import blocks
 from jointcausal.stats.view import View
 
 # The first two are quick enough for the search to roam with. Of two that score the same, the later is chosen.
@@ -47,7 +47,6 @@ FAMILIES: tuple[Family, ...] = (
     Hazard(),
 )
 LINEAR, TABLE, LOGIT, _, _, _, MEASUREMENT = range(7)
-_MOST_BYTES = 8 << 30
 _KINDS: list[Any] = []  # numba's types of a scorer and a scratch, which are the same for every table
 
 
@@ -60,14 +59,6 @@ class Model:
     def __init__(self, view: View, interventions: Mapping[int, Bools], bends: bool = True, unit: float = 1.0) -> None:
         self.view, self.table, self.bends, unit = view, view.source, bends, max(round(32 * unit), 1) / 32
         size, (regime, masks), start = view.size, regimes(view.size, view.rows, interventions), blocks(view)
-        if 8 * len(masks) * start[-1] ** 2 > _MOST_BYTES:
-            raise InputError(
-                f"{start[-1]:,} columns, with categories expanded, under {len(masks) - 1} different interventions "
-                f"would need over {_MOST_BYTES >> 30} GB. Use fewer columns or interventions."
-            )
-        covariances = np.empty((len(masks), start[-1], start[-1]))
-        for at, mask in enumerate(masks):
-            covariances[at] = moments(view, mask if at else None).covariance
         drawing, codes, rows = (
             draw_up(view, regime, masks.astype(float) * unit, bends),
             encode(self.table),
@@ -88,7 +79,7 @@ class Model:
             rows=rows,
             charge=tuning.CHARGE * np.log(np.maximum(rows, 2)),
             masks=pack(masks),
-            covariances=covariances,
+            covariances=Covariances.of(view, masks),
             start=start,
             worth=unit * np.array([self.table.information(at) for at in range(size)]),
             codes=codes,
@@ -123,7 +114,7 @@ class Model:
             regime=zeros,
             rows=np.array([rows], float),
             charge=np.array([tuning.CHARGE * math.log(max(rows, 2))]),
-            covariances=covariance[None],
+            covariances=Covariances.of_all_rows(covariance),
             start=np.append(old.start, old.start[-1] + 1 + np.arange(extra)),
             worth=np.append(old.worth * rows / old.rows[0], np.full(extra, np.inf)),
         )
@@ -215,7 +206,8 @@ class Model:
         view, scorer = self.view, self.scorer
         lines, tabled = scorer.start[:-1][view.levels == 0], view.levels > 0
         if len(lines) and tabled.any():
-            squares = np.add.reduceat(scorer.covariances[0][lines] ** 2, scorer.start[:-1], axis=1).max(axis=0)
+            bands = (scorer.covariances.whole[some] ** 2 for some in np.array_split(lines, 1 + len(lines) // 512))
+            squares = np.max([np.add.reduceat(band, scorer.start[:-1], axis=1).max(axis=0) for band in bands], axis=0)
             tabled &= (
                 scorer.rows[0] * squares / 2 < scorer.charge[0] * np.diff(scorer.start) + 2 * math.log(view.size) + 3
             )

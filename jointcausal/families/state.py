@@ -12,11 +12,13 @@ from jointcausal.compiled.reference import call_at
 from jointcausal.compiled.vectors import aligned
 from jointcausal.families.design import PSEUDO_ROWS, Design
 from jointcausal.stats.counts import Codes, Strata, new_strata
+from jointcausal.stats.covariances import Covariances
 from jointcausal.table.limits import MOST_PARENTS
 
 MOST_TERMS = 400  # and parameters, in one regression
 BLOCK = 576  # rows that are handled at once, and stay in the nearest caches
 MOST_CELLS = 1 << 13
+PANEL = 256  # columns that lines are tried on at once; no variable has more
 # What `Scorer.entries` holds for each child and family.
 KERNEL, ROWS, EXACT, BENDS, VARIANT, PREDICTORS, EXTRAS, OUTCOMES = range(8)
 
@@ -44,10 +46,10 @@ class Scorer(NamedTuple):
     parts: Ints  # the addresses of the regression and of the measurement, for families that are made of them
     unit: float  # what a row counts for, in whole 32nds
     regime: Ints
-    rows: Floats  # by regime, as are the next three
+    rows: Floats  # by regime, as are the next two
     charge: Floats  # for a slope
     masks: Bits
-    covariances: Floats
+    covariances: Covariances
     start: Ints
     worth: Floats  # for each variable, its entropy in all of its rows: more than any parents can gain
     codes: Codes
@@ -99,8 +101,11 @@ class Scratch(NamedTuple):
     losses: Floats
     unexplained: Floats  # the share of each other's variance that lines through the parents leave
     best: Floats
-    columns: Ints
+    columns: Ints  # those of the family, and below them 0, 1, 2 and so on
+    local: Floats  # their covariance
     factor: Floats
+    lanes: Ints  # some further columns, and below them their places among the others
+    panel: Floats  # what goes with each lane
     strata: Strata
     sums: Floats
     batch: Batch
@@ -149,7 +154,10 @@ def new_scratch(scorer: Scorer) -> Scratch:
         losses=np.zeros(MOST_PARENTS + 1),
         unexplained=np.zeros(size),
         best=np.zeros((2, size)),
-        columns=np.zeros(width, np.int64),
+        columns=np.tile(np.arange(width), (2, 1)),
+        local=np.zeros((width, width)),
+        lanes=np.zeros((2, PANEL), np.int64),
+        panel=np.zeros((width + 2, PANEL)),
         factor=np.zeros((2 * width, width)),
         strata=new_strata(scorer.codes),
         sums=np.zeros(scorer.priors.total.shape[1]),

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jointcausal.arrays import Bools, Ints
-from jointcausal.compiled.decorators import lean
+from jointcausal.compiled.decorators import inner, lean
 from jointcausal.graph.marked import MarkedGraph, Reason
 from jointcausal.graph.pairs import as_pairs, distinct_pairs, siblings
 
@@ -21,7 +21,7 @@ def equivalence_class(size: int, arcs: ArrayLike, fixed: ArrayLike | None = None
     reasons = np.zeros(len(edges), np.int8)
     if fixed is not None:
         reasons[:] = fixed
-    _label(edges, np.argsort(edges[:, 1]), reasons, np.zeros((3, size + 1), np.int64))
+    label(edges, np.argsort(edges[:, 1], kind="stable"), reasons, np.zeros((3, size + 1), np.int64))
     return MarkedGraph.of_arcs(size, edges, reasons)
 
 
@@ -32,7 +32,7 @@ def moral_edges(size: int, arcs: ArrayLike) -> Ints:
 
 
 @lean
-def _label(arcs: Ints, into: Ints, reasons: NDArray[np.int8], work: Ints) -> None:
+def label(arcs: Ints, into: Ints, reasons: NDArray[np.int8], work: Ints) -> None:
     """Mark colliders, then close under Meek's (1995) rules.
 
     A rule can only direct an edge the way the DAG has it, so every pattern is found by walking parents.
@@ -40,6 +40,8 @@ def _label(arcs: Ints, into: Ints, reasons: NDArray[np.int8], work: Ints) -> Non
     """
     start, to_y, changed = work[0], work[1], work[2]
     size = len(start) - 1
+    for y in range(size + 1):
+        start[y] = changed[y] = 0
     for arc in range(len(arcs)):
         start[arcs[arc, 1] + 1] += 1
     for y in range(size):
@@ -79,7 +81,7 @@ def _label(arcs: Ints, into: Ints, reasons: NDArray[np.int8], work: Ints) -> Non
                 to_y[arcs[into[i], 0]] = 0
 
 
-@lean
+@inner
 def _meek(arcs: Ints, into: Ints, reasons: NDArray[np.int8], start: Ints, to_y: Ints, x: int, y: int) -> int:
     """The rule that directs the arc x -> y, or 0."""
     for i in range(start[x], start[x + 1]):
@@ -102,7 +104,7 @@ def _meek(arcs: Ints, into: Ints, reasons: NDArray[np.int8], start: Ints, to_y: 
     return found
 
 
-@lean
+@inner
 def _collides(arcs: Ints, into: Ints, start: Ints, k: int, y: int) -> bool:
     for i in range(start[y], start[y + 1]):
         other = arcs[into[i], 0]
@@ -111,7 +113,7 @@ def _collides(arcs: Ints, into: Ints, start: Ints, k: int, y: int) -> bool:
     return False
 
 
-@lean
+@inner
 def _adjacent(arcs: Ints, into: Ints, start: Ints, a: int, b: int) -> bool:
     for i in range(start[a], start[a + 1]):
         if arcs[into[i], 0] == b:

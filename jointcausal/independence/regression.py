@@ -12,7 +12,7 @@ from jointcausal.independence.logistic import fit_logistic
 from jointcausal.independence.tails import log_chi2_tail
 from jointcausal.independence.wilks import Workspace, expand, new_workspace, wilks
 from jointcausal.stats.moments import embed
-from jointcausal.table.model import Table
+from jointcausal.stats.view import View
 
 _RIDGE, _TOLERANCE = 1e-4, 1e-7
 _MOST_FITS = 200_000  # remembered
@@ -27,7 +27,7 @@ class RegressionTest(OneByOneTest):
 
     name = "regression"
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: View) -> None:
         super().__init__()
         self._table, self._data = table, expand(table)
         self._design = np.vstack([embed(table), np.ones(table.rows)])

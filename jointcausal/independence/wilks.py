@@ -9,8 +9,8 @@ from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.compiled.decorators import as_int, lean, lean_inline, summing
 from jointcausal.independence.batch import IndependenceTest, Queries, record
 from jointcausal.independence.tails import log_chi2_tail
-from jointcausal.stats.moments import append_block, blocks, dependence, embed, factorise, moments
-from jointcausal.table.model import Table
+from jointcausal.stats.moments import append_block, blocks, covariance_of, dependence, embed, factorise
+from jointcausal.stats.view import View
 
 
 class Expanded(NamedTuple):
@@ -33,13 +33,13 @@ class Workspace(NamedTuple):
     vectors: Floats
 
 
-def expand(table: Table) -> Expanded:
+def expand(table: View) -> Expanded:
     if not table.has_gaps:
-        covariance, start, _ = moments(table)
+        covariance, start, _ = table.moments
         nothing = np.zeros((0, 0))
         return Expanded(covariance, start, table.rows, np.zeros(table.size, np.bool_), nothing, nothing > 0)
     columns, present = np.nan_to_num(embed(table), copy=False), ~np.isnan(table.values)
-    covariance = columns @ columns.T / table.rows  # complete columns have mean 0
+    covariance = covariance_of([columns], len(columns), table.rows)
     return Expanded(covariance, blocks(table), table.rows, np.asarray(~present.all(axis=1)), columns, present)
 
 
@@ -50,7 +50,7 @@ def new_workspace(data: Expanded, variables: int) -> Workspace:
         held=np.zeros(1, np.int64),
         identity=np.arange(width),
         factor=np.zeros((2 * width, width)),
-        local=np.zeros((width, width)),
+        local=np.zeros((width, width), data.covariance.dtype),
         vectors=np.zeros((3, max(data.columns.shape[1], width))),
     )
 
@@ -60,7 +60,7 @@ class CovarianceTest(IndependenceTest):
 
     name = "covariance"
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: View) -> None:
         self._data = expand(table)
         self._width = self._data.start[-1] / max(table.size, 1)
         self._rows_walked = self._data.columns.shape[1] * float(self._data.gappy.sum()) / max(table.size, 1)

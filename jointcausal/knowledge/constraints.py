@@ -13,7 +13,7 @@ import numpy as np
 
 from jointcausal.arrays import Bools, Ints
 from jointcausal.errors import DataWarning, InputError
-from jointcausal.graph.pairs import NO_PAIRS, is_in, unordered, with_reverses
+from jointcausal.graph.pairs import NO_PAIRS, distinct_pairs, is_in, unordered, with_reverses
 from jointcausal.knowledge.stated import Knowledge, as_knowledge
 from jointcausal.table import Column, Table
 from jointcausal.table.columns import known_name, listing, name_of
@@ -26,7 +26,7 @@ _FEWEST_SHARED = 4
 class Constraints:
     """Knowledge in terms of positions in `Table.names`."""
 
-    forbidden: Bools  # [a, b]: a -> b is not allowed, whether by name or by the tiers
+    forbidden: Bools  # [a, b]: a -> b is not allowed, whether by name or by the tiers. It may be read-only
     required: Ints  # (m, 2) arcs
     tiers: Ints  # of each variable, from 0, or -1 for none
     untestable: Ints = field(default_factory=lambda: NO_PAIRS)  # pairs that are forbidden since they share no rows
@@ -39,7 +39,23 @@ class Constraints:
 
     @classmethod
     def none(cls, size: int) -> "Constraints":
-        return cls(np.zeros((size, size), bool), np.empty((0, 2), np.int64), np.full(size, -1, np.int64))
+        return cls(np.broadcast_to(False, (size, size)), NO_PAIRS, np.full(size, -1, np.int64))
+
+    @property
+    def forbids(self) -> bool:
+        return any(self.forbidden.strides) and bool(self.forbidden.any())
+
+    def among(self, kept: Ints, owner: Ints) -> "Constraints":
+        """On the `kept` variables. `owner` is the new position of each old one, or -1."""
+
+        def moved(old: Ints) -> Ints:
+            return owner[old][(owner[old] >= 0).reshape(len(old), old.ndim).all(axis=1)]
+
+        forbidden = self.forbidden[kept].take(kept, axis=1) if self.forbids else Constraints.none(len(kept)).forbidden
+        required, untestable = moved(self.required), distinct_pairs(moved(self.untestable))
+        return Constraints(
+            forbidden, required, self.tiers[kept], untestable, moved(self.unconfounded), inherent=moved(self.inherent)
+        )
 
     def with_hidden(self, count: int) -> "Constraints":
         """For so many more variables, which have no causes."""
@@ -92,15 +108,17 @@ def constrain(given: Any, table: Table, columns: Sequence[Column]) -> Constraint
         barred[at, [at, *arcs[arcs[:, 0] == at, 1]]] = False
     apart = _never_together(table, barred, arcs)
     barred[tuple(with_reverses(apart).T)] = True
-    return Constraints(barred, arcs, tiers, apart, exogenous, inherent=timed)
+    forbidden = barred if barred.any() else Constraints.none(table.size).forbidden  # which takes no memory
+    return Constraints(forbidden, arcs, tiers, apart, exogenous, inherent=timed)
 
 
 def _never_together(table: Table, barred: Bools, required: Ints) -> Ints:
     """The pairs of which the table says nothing, unless the knowledge has settled them."""
     if not table.has_gaps:
         return NO_PAIRS
-    pairs = np.argwhere(np.triu(table.seen_together * table.rows < _FEWEST_SHARED - 0.5, 1) & ~(barred & barred.T))
-    pairs = pairs[~is_in(pairs, unordered(required))]
+    pairs = np.argwhere(table.seen_together < (_FEWEST_SHARED - 0.5) / table.rows)
+    a, b = pairs.T
+    pairs = pairs[(a < b) & ~(barred[a, b] & barred[b, a]) & ~is_in(pairs, unordered(required))]
     if len(pairs):
         named = listing((f"{table.names[a]!r} and {table.names[b]!r}" for a, b in pairs[:1000].tolist()), 8)
         message = f"Untestable, since fewer than {_FEWEST_SHARED} rows have both, and left without an edge: {named}."

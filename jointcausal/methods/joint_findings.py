@@ -114,10 +114,10 @@ def findings(
 def draws(search: OrderingSearch, posterior: Posterior, directions: Directions) -> pd.DataFrame:
     """As in `Findings`."""
     present, directed = np.zeros((2, len(posterior.present)), np.int64)
-    for bit, at in enumerate(np.linspace(0, len(posterior.samples) - 1, DRAWS).astype(int)):
-        numbers = members(posterior.samples[at])
-        present[numbers] |= 1 << bit
-        directed[numbers[directions(search.candidates.arcs(numbers)).directed]] |= 1 << bit
+    chosen = posterior.samples[np.linspace(0, len(posterior.samples) - 1, DRAWS).astype(int)]
+    for bit, (parents, arrows) in enumerate(zip(chosen, directions.of_sets(chosen), strict=True)):
+        present[members(parents)] |= 1 << bit
+        directed[members(arrows)] |= 1 << bit
     numbers = np.flatnonzero(present)
     a, b = search.candidates.arcs(numbers).T
     kept = a < search.seen

@@ -16,7 +16,6 @@ from jointcausal.search.hidden.factors import FactorSearch, charged
 from jointcausal.search.hidden.signs import triangles
 from jointcausal.search.hidden.ties import TieSearch, Wishes
 from jointcausal.search.ordering import OrderingSearch
-from jointcausal.stats.moments import moments
 from jointcausal.table.model import Sample
 
 _WITNESSES = 16  # families, from which the worth of curves to all is judged
@@ -74,9 +73,9 @@ def with_ties(stages: Stages, search: OrderingSearch, dependent: Ints) -> Causes
 
 def _propose(stages: Stages, model: Model, plain: OrderingSearch) -> _Proposal | None:
     view, interventions, unit = model.view, stages.interventions, model.scorer.unit
-    covariance, rows = model.scorer.covariances[0], model.scorer.rows[0]
+    covariance, rows = model.scorer.covariances.whole, model.scorer.rows[0]
     if (unset := Sample(view, interventions).observational()) is not view:
-        covariance, rows = moments(unset).covariance, unit * unset.rows
+        covariance, rows = unset.moments.covariance, unit * unset.rows
     factors = FactorSearch(plain, covariance, rows, stages.new_search, _wishing(stages)).run()
     if factors is None:
         return None

@@ -5,12 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from jointcausal import tuning
 from jointcausal.arrays import Bools, Ints
 from jointcausal.families.model import Model
 from jointcausal.knowledge import Constraints
 from jointcausal.problem import Problem
 from jointcausal.reasoning.reasoner import Reasoner
+from jointcausal.search.hidden.signs import triangles
 from jointcausal.search.ordering import OrderingSearch
 from jointcausal.search.ordering.crowding import refuse_crowded
 from jointcausal.search.ordering.prior import EdgePrior
@@ -87,7 +90,7 @@ class Stages:
             self.problem.progress(f"searching, stage {stage + 1}")
             search.widen()
             self.reasoner.guide(search)
-            idle = idle + 1 if search.improve(rounds) < _PROGRESS else 0
+            idle = idle + 1 if search.improve(rounds, _tangled(search) if stage else None) < _PROGRESS else 0
         refuse_crowded(search)
 
     def _refine(self, search: OrderingSearch) -> None:
@@ -102,3 +105,14 @@ class Stages:
             self.reasoner.guide(search)
             if search.improve(1) < _PROGRESS * search.size**0.5:
                 break
+
+
+def _tangled(search: OrderingSearch) -> Ints | None:
+    """The variables at or beside a triangle. A wrong order needs edges to make up for it, and those close triangles.
+
+    Rules can make any part of a DAG wrong.
+    """
+    if len(search.rules.arcs):
+        return None
+    dag = search.dag
+    return np.unique(dag[np.isin(dag, dag[triangles(search.size, dag) > 0]).any(axis=1)])

@@ -17,11 +17,13 @@ _MOST_COLUMNS = 250
 def objections(stages: Stages, search: OrderingSearch) -> pd.DataFrame | None:
     """As in `Findings`, for a finished search."""
     known, size = stages.problem.constraints, search.seen
+    if size > _MOST_COLUMNS or search.crew.late:
+        return None
     stated = ~np.isin(np.arange(size), known.inherent) & (known.role_of_each(size) == 0)
     doubted = known.forbidden & stated & stated[:, None]
     doubted[tuple(with_reverses(known.untestable).T)] = False
     loose = stated[known.required].all(axis=1)
-    if not (doubted.any() or loose.any()) or size > _MOST_COLUMNS or search.crew.late:
+    if not (doubted.any() or loose.any()):
         return None
     free = stages.new_search(
         search.model, replace(known, forbidden=known.forbidden & ~doubted, required=known.required[~loose])

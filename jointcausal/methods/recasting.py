@@ -14,7 +14,6 @@ import pandas as pd
 from jointcausal.arrays import Floats, Ints
 from jointcausal.graph import MarkedGraph
 from jointcausal.graph.pairs import distinct_pairs
-from jointcausal.knowledge import Constraints
 from jointcausal.problem import Findings, Problem
 from jointcausal.psl.program import pointers, select_rows
 from jointcausal.stats.canonical import column_order
@@ -40,18 +39,10 @@ def run_recast(method: Callable[[Problem], Findings], problem: Problem, columns:
         small.values[at], variables[at] = _levels(table.values[members])
     order = column_order(small := replace(small, variables=tuple(variables)))
     kept, owner = kept[order], np.argsort(order)[kept.searchsorted(leader)]
-    constraints = Constraints(
-        old.forbidden[np.ix_(kept, kept)],
-        owner[old.required],
-        old.tiers[kept],
-        distinct_pairs(owner[old.untestable]),
-        owner[old.unconfounded],
-        inherent=owner[old.inherent],
-    )
     recast = replace(
         problem,
         table=small.select(order.tolist()),
-        constraints=constraints,
+        constraints=old.among(kept, owner),
         interventions={int(owner[at]): mask for at, mask in problem.interventions.items()},
         moral_graph=None if problem.moral_graph is None else distinct_pairs(owner[problem.moral_graph]),
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.graph.pairs import distinct_pairs, find, is_in
+from jointcausal.graph.pairs import NO_PAIRS, distinct_pairs, find, is_in
 from jointcausal.independence.batch import IndependenceTest, Log, join_logs
 from jointcausal.independence.calibration import chance_of_independence
 from jointcausal.reasoning.program import Atoms
@@ -29,7 +29,7 @@ class Evidence:
     ) -> None:
         self.test, self.size, self.alpha, self.depth, self.cap = test, size, alpha, depth, cap
         self.log = join_logs([]) if log is None else log
-        self._examined = np.zeros((size, size), np.bool_)
+        self._examined = NO_PAIRS
         self._index()
 
     def facts(self, pairs: Ints, edges: Ints) -> dict[str, Atoms]:
@@ -45,9 +45,9 @@ class Evidence:
 
     def examine(self, pairs: Ints, edges: Ints) -> None:
         """Survey those of `pairs` that have not been surveyed yet, given their neighbours in `edges`."""
-        pairs = pairs[~self._examined[pairs[:, 0], pairs[:, 1]]]
+        pairs = pairs[~is_in(pairs, self._examined)]
         if len(pairs):
-            self._examined[pairs[:, 0], pairs[:, 1]] = True
+            self._examined = np.vstack([self._examined, pairs])
             strength = np.fmax(self._log_p[self._weakest(edges)], -np.inf)
             self.add(survey(self.test, self.size, pairs, edges, strength, self.depth, self.cap))
 

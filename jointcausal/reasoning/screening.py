@@ -5,9 +5,10 @@ import time
 import numpy as np
 import pandas as pd
 
+from jointcausal import tuning
 from jointcausal.arrays import Ints
 from jointcausal.families.state import Scorer
-from jointcausal.graph.pairs import distinct_pairs, is_in
+from jointcausal.graph.pairs import NO_PAIRS, distinct_pairs, is_in
 from jointcausal.independence.choice import independence_test
 from jointcausal.problem import Problem
 from jointcausal.reasoning.evidence import Evidence
@@ -82,4 +83,6 @@ def _away_from_hubs(edges: Ints) -> Ints:
 def _moral_graph(problem: Problem, scorer: Scorer) -> Ints:
     if problem.moral_graph is not None:
         return problem.moral_graph
-    return screen(Moments(scorer.covariances[0], scorer.start, scorer.rows[0]), deadline=problem.deadline)
+    if problem.table.size > tuning.WIDE:  # it would need two more matrices, and the search finds as much without it
+        return NO_PAIRS
+    return screen(Moments(scorer.covariances.whole, scorer.start, scorer.rows[0]), deadline=problem.deadline)

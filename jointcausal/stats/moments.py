@@ -1,16 +1,18 @@
 """Covariances of a table whose discrete columns are expanded to indicators, and regressions on them."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal.arrays import Floats, Ints
 from jointcausal.compiled.decorators import inline, lean, lean_inline
 from jointcausal.table.model import Table
 
 COLLINEAR = 1e-9  # the residual variance, of a unit, below which a column adds nothing
-_CHUNK_CELLS = 1 << 22
+_CHUNK_CELLS, _BAND = 1 << 22, 1024
+_MOST_FINE = 5000  # columns whose covariance is in double precision
 _WIDE = 24  # columns a variable, beyond which counting beats multiplying
 
 
@@ -36,35 +38,43 @@ def embed(table: Table, rows: slice = slice(None)) -> Floats:
     return _expand(table.values[:, rows], blocks(table), _contrasts(table))
 
 
-def moments(table: Table, weights: Floats | Bools | None = None) -> Moments:
-    """The covariance of a table without gaps, from rows that may be weighted or masked."""
+def moments(table: Table) -> Moments:
+    """The covariance of a table without gaps."""
     start, contrasts = blocks(table), _contrasts(table)
     width = int(start[-1])
-    total = float(table.rows if weights is None else weights.sum())
     if width > _WIDE * table.size:
-        return Moments(
-            _by_counting(table, contrasts, np.ones(table.rows) if weights is None else weights), start, total
-        )
-    products, sums = np.zeros((width, width)), np.zeros(width)
+        return Moments(_by_counting(table, contrasts), start, float(table.rows))
     step = max(_CHUNK_CELLS // max(width, 1), width)
-    for first in range(0, table.rows, step):
-        chunk = _expand(table.values[:, first : first + step], start, contrasts)
-        root = np.ones(chunk.shape[1]) if weights is None else np.sqrt(weights[first : first + step] * 1.0)
-        chunk *= root
-        products += chunk @ chunk.T
-        sums += chunk @ root
-    divisor = max(total, 1.0)
-    products -= np.outer(sums, sums / divisor)
-    products /= divisor
-    return Moments(products, start, total)
+    chunks = (_expand(table.values[:, first : first + step], start, contrasts) for first in range(0, table.rows, step))
+    return Moments(covariance_of(chunks, width, table.rows), start, float(table.rows))
 
 
-def _by_counting(table: Table, contrasts: dict[int, Floats], weights: Floats | Bools) -> Floats:
+def covariance_of(chunks: Iterable[Floats], width: int, rows: int) -> Floats:
+    """Of columns that come some rows at a time. A very large one is in single precision, and never held twice."""
+    found, means = np.zeros((width, width), precision_for(width)), np.zeros(width)
+    bands = [slice(first, first + _BAND) for first in range(0, width, _BAND)]
+    for chunk in chunks:
+        means += chunk.sum(axis=1) / rows
+        chunk = chunk.astype(found.dtype, copy=False)
+        for band in bands:
+            found[band] += chunk[band] @ chunk.T
+    for band in bands:
+        found[band] /= rows
+        if abs(means[band]).max() > 1e-12:
+            found[band] -= np.outer(means[band], means)
+    return found
+
+
+def precision_for(width: int) -> type[np.floating]:
+    return np.float64 if width <= _MOST_FINE else np.float32
+
+
+def _by_counting(table: Table, contrasts: dict[int, Floats]) -> Floats:
     """The same covariance from one cross-table a pair. A number is a variable of one level, times its value."""
     coding = [contrasts[at][:, :-1] if at in contrasts else np.ones((1, 1)) for at in range(table.size)]
     codes = [column.astype(np.intp) * (at in contrasts) for at, column in enumerate(table.values)]
     factors = [1.0 if at in contrasts else column for at, column in enumerate(table.values)]
-    shares, start = weights / max(weights.sum(), 1.0), blocks(table)
+    shares, start = np.full(table.rows, 1 / table.rows), blocks(table)
     products, means = np.empty((start[-1], start[-1])), []
     for a, left in enumerate(coding):
         own, weighted = slice(start[a], start[a + 1]), shares * factors[a]

@@ -4,14 +4,16 @@ Covariances, and so the tests, MGM and the first stage of the search, read this 
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from jointcausal import tuning
 from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.stats.moments import blocks, embed
+from jointcausal.stats.moments import Moments, blocks, embed, moments
 from jointcausal.stats.scales import Scale, fit_scale, standardise
 from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, ORDINAL
 from jointcausal.table.model import Table, Variable
@@ -37,6 +39,10 @@ class View(Table):
 
     source: Table
     reading: Reading
+
+    @cached_property
+    def moments(self) -> Moments:
+        return moments(self)
 
     def take(self, rows: Ints) -> "View":
         return replace(self, values=self.values.take(rows, axis=1), source=self.source.take(rows))
@@ -94,7 +100,7 @@ def _choose(whole: Table) -> Reading:
         scaled[bent] = _suit_their_scales(plain, smooth, np.flatnonzero(bent))
     if graded.any():
         free = view_of(table, Reading(ordered & ~graded, tuple(scales), bent))
-        line, levels = (ties.sum(axis=1) for ties in _ties((smooth, free), np.flatnonzero(graded)))
+        line, levels = np.hstack([ties.sum(axis=2) for ties in _ties((smooth, free), np.flatnonzero(graded))])
         lined[graded] = line >= np.where(measured[graded], 0.5, 1) * levels
         telling = line + levels > 0
         if table.levels.all() and telling.any() and lined[graded][telling].mean() < _SURVEY:
@@ -116,9 +122,10 @@ def _misshapen(view: View, lines: Ints) -> list[int]:
 
 def _suit_their_scales(plain: View, smooth: View, bent: Ints) -> Bools:
     """Each is fitted to its closest partners twice: by a line with any noise, and as a Gaussian on its scale."""
-    ties, leads = _ties((smooth,), bent)[0], np.full(len(bent), np.nan)
-    for at, variable in enumerate(bent.tolist()):
-        partners = [other for other in np.argsort(-ties[at])[:2] if ties[at, other] > 0 and not plain.levels[other]]
+    leads, each = np.full(len(bent), np.nan), (row for ties in _ties((smooth,), bent) for row in ties[0])
+    for at, (variable, ties) in enumerate(zip(bent.tolist(), each, strict=True)):
+        tied = np.flatnonzero(ties > 0)
+        partners = [other for other in tied[np.argsort(-ties[tied])[:2]] if not plain.levels[other]]
         if partners:
             pairs = ([view.values[[variable, other]] for other in partners] for view in (plain, smooth))
             raw, scaled = ([pair[:, ~np.isnan(pair).any(axis=0)] for pair in some] for some in pairs)
@@ -139,24 +146,23 @@ def _linear_information(pair: Floats) -> float:
     return float((entropies[:2] - entropies[2:]).max())
 
 
-def _ties(forms: tuple[View, ...], chosen: Ints) -> Floats:
-    """[form, chosen variable, other]: the nats, if any, that an edge would bring, with the other in its better form."""
-    starts, size, rows = [blocks(form) for form in forms], forms[0].size, forms[0].rows
-    widths = np.concatenate([np.diff(start) for start in starts])
+def _ties(forms: tuple[View, ...], chosen: Ints) -> Iterator[Floats]:
+    """[form, some of the chosen, other]: the nats that an edge would bring, with the other in its better form."""
+    size, rows = forms[0].size, forms[0].rows
+    widths = np.concatenate([np.diff(blocks(form)) for form in forms])
     owner, first = np.repeat(np.arange(len(forms) * size), widths), np.cumsum(widths) - widths
-    own = (chosen + size * np.arange(len(forms))[:, None]).ravel()
-    mine = np.flatnonzero(np.isin(owner, own))
-    products, step = np.zeros((len(mine), len(owner)), np.float32), max(4 * _CELLS // len(owner), 2048)
+    columns, step = np.empty((len(owner), rows), np.float32), max(4 * _CELLS // len(owner), 2048)
     for at in range(0, rows, step):
-        columns = np.vstack([embed(form, slice(at, at + step)) for form in forms], dtype=np.float32)
-        # One odd row can have a rare level in many columns, and must not pass for a tie between them.
-        products += np.nan_to_num(columns, copy=False).clip(-_FAR, _FAR, out=columns)[mine] @ columns.T
-    squares = np.add.reduceat(np.add.reduceat(products**2, first, axis=1), np.cumsum(widths[own]) - widths[own])
-    charges = np.outer(widths[own], widths).astype(np.float32) * np.float32(max(tuning.CHARGE * math.log(rows), 1))
-    nats = (
-        (squares / (2 * rows) - charges).reshape(len(forms), len(chosen), len(forms), size).max(axis=2)
-        - math.log(size)
-        - 1
-    )
-    nats[:, np.arange(len(chosen)), chosen] = 0
-    return np.maximum(nats, 0)
+        columns[:, at : at + step] = np.vstack([embed(form, slice(at, at + step)) for form in forms], dtype=np.float32)
+    # One odd row can have a rare level in many columns, and must not pass for a tie between them.
+    np.nan_to_num(columns, copy=False).clip(-_FAR, _FAR, out=columns)
+    charges = (widths * max(tuning.CHARGE * math.log(rows), 1)).astype(np.float32)
+    for some in np.array_split(chosen, 1 + len(chosen) * len(owner) // (4 * _CELLS)):
+        own = (some + size * np.arange(len(forms))[:, None]).ravel()
+        nats = (columns[np.isin(owner, own)] @ columns.T) ** 2 / (2 * rows)
+        if widths.max() > 1:
+            nats = np.add.reduceat(np.add.reduceat(nats, first, axis=1), np.cumsum(widths[own]) - widths[own])
+        nats -= widths[own, None].astype(np.float32) * charges
+        nats = nats.reshape(len(forms), len(some), len(forms), size).max(axis=2) - (math.log(size) + 1)
+        nats[:, np.arange(len(some)), some] = 0
+        yield np.maximum(nats, 0, out=nats)

@@ -40,7 +40,7 @@ def draw(model: Model, estimate: Estimate, random: Generator) -> Draws:
     parts = [slice(first, first + _CELLS // width + 1) for first in range(0, view.rows, _CELLS // width + 1)]
     if 2 * width < view.rows:
         shared = sum(embed(view, part) @ noise[:, part].T for part in parts) / view.rows
-        slopes = np.linalg.solve(model.scorer.covariances[0] + 1e-6 * np.eye(width), shared).T
+        slopes = np.linalg.solve(model.scorer.covariances.whole + 1e-6 * np.eye(width), shared).T
         noise -= np.hstack([slopes @ embed(view, part) for part in parts])
     noise -= noise.mean(axis=1, keepdims=True)
     whitening = np.linalg.inv(np.linalg.cholesky(noise @ noise.T / view.rows + 1e-9 * np.eye(count)))

@@ -58,12 +58,12 @@ class Estimate:
     """
 
     def __init__(self, seen: Floats, weights: Floats, doubt: Floats) -> None:
-        self.covariance = np.pad(seen, (0, len(weights)))
+        self.covariance = np.pad(seen, (0, len(weights))) if len(weights) else seen
         self.update(weights, doubt)
 
     def update(self, weights: Floats, doubt: Floats) -> None:
         width, whole = weights.shape[1], self.covariance
-        shared = weights @ whole[:width, :width]
+        shared = weights.astype(whole.dtype) @ whole[:width, :width]
         own = shared @ weights.T + doubt
         scale = own.diagonal()[:, None] ** -0.5
         self.weights, self.doubt = scale * weights, scale * doubt * scale.T

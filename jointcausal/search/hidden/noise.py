@@ -123,7 +123,7 @@ class Families:
         weights, places = np.zeros((start[-1], len(columns))), columns.searchsorted(every)
         shapes = np.array([part.weights.shape for part in present])
         _scatter(np.concatenate([part.weights.ravel() for part in present]), shapes, places, weights)
-        covariance = self.model.scorer.covariances[self.model.scorer.regime[child]][columns[:, None], columns]
+        covariance = self.model.scorer.covariances.among(columns, self.model.scorer.regime[child])
         return weights @ covariance @ weights.T, columns, weights, start
 
     def _itself(self, variable: int) -> Tied:

@@ -45,7 +45,8 @@ def left_over(equations: Equations, covariance: Floats, rows: float, among: Bool
     loadings = equations.loadings(len(covariance) - width)
     vector, value = np.random.default_rng(0).standard_normal(width), 0.0
     for _ in range(_POWER_STEPS):
-        pulled = covariance @ np.append(equations.on_columns(scale * vector), -loadings @ (scale * vector))
+        weights = np.append(equations.on_columns(scale * vector), -loadings @ (scale * vector))
+        pulled = covariance @ weights.astype(covariance.dtype)
         vector = scale * (equations.residuals(pulled[:width]) - pulled[width:] @ loadings)
         value = float(np.linalg.norm(vector))
         vector /= value or 1.0

@@ -3,6 +3,7 @@
 import numpy as np
 
 from jointcausal.arrays import Bools, Ints
+from jointcausal.compiled.decorators import lean
 from jointcausal.errors import InputError
 from jointcausal.graph.pairs import distinct, keys_of, with_reverses
 from jointcausal.search.ordering.state import SLOTS, Slots, as_sets, members
@@ -20,8 +21,8 @@ class Candidates:
         self.variable = np.zeros((self.size, SLOTS), np.int64)
         self.count = np.zeros(self.size, np.int64)
         self._label = np.arange(1, self.size + 1)
-        self._slot = np.full((self.size, self.size), -1, np.int8)  # [child, parent]
         self._required = np.zeros(self.size, np.int64)
+        self._pinned = np.zeros(self.size, np.bool_)
         self._teams: dict[int, list[Ints]] = {}
         if (demand := np.bincount(required[:, 1], minlength=self.size)).max() > SLOTS:
             raise InputError(f"{names[demand.argmax()]!r} is required to have more than {SLOTS} parents.")
@@ -30,8 +31,9 @@ class Candidates:
 
     def numbers(self, arcs: Ints) -> Ints:
         """The number of each arc, or -1 if it is no candidate."""
-        slot = self._slot[arcs[:, 1], arcs[:, 0]]
-        return np.where(slot >= 0, SLOTS * arcs[:, 1] + slot, -1)
+        numbers = np.empty(len(arcs), np.int64)
+        _look_up(self.variable, self.count, np.array(arcs, np.int64, order="C"), numbers)
+        return numbers
 
     def arcs(self, numbers: Ints) -> Ints:
         return np.column_stack([self.variable.ravel()[numbers], numbers // SLOTS])
@@ -39,28 +41,28 @@ class Candidates:
     def all_numbers(self) -> Ints:
         return np.flatnonzero(np.arange(SLOTS) < self.count[:, None])
 
-    def lacks(self, first: int, end: int) -> Bools:
-        """[child - first, parent]: whether neither direction is ruled out nor a candidate."""
-        open_arcs = (self._slot[first:end] < 0) & ~self._forbidden[:, first:end].T
-        return open_arcs | ((self._slot[:, first:end].T < 0) & ~self._forbidden[first:end])
+    def lacks(self, pairs: Ints) -> Bools:
+        """Whether some direction of each is neither ruled out nor a candidate."""
+        arcs = with_reverses(pairs)
+        return ((self.numbers(arcs) < 0) & self._are_allowed(arcs)).reshape(2, -1).any(axis=0)
 
     def barred(self, first: int, end: int) -> Bools:
         """[child - first, parent]: whether the knowledge rules the arc out."""
-        return self._forbidden[:, first:end].T
+        return np.ascontiguousarray(self._forbidden[:, first:end].T) | self._pinned[first:end, None]
 
     def admit(self, arcs: Ints, parents: Ints | None = None) -> None:
         """Give slots to arcs, the first ones first.
 
         Given the present `parents`, they may use every slot, and take those of other arcs if none is free.
         """
-        arcs = arcs[(arcs[:, 0] != arcs[:, 1]) & ~self._forbidden[arcs[:, 0], arcs[:, 1]]]
+        arcs = arcs[(arcs[:, 0] != arcs[:, 1]) & self._are_allowed(arcs)]
         known = self.numbers(arcs)
         fresh = arcs[known < 0]
         fresh = fresh[np.sort(np.unique(keys_of(fresh), return_index=True)[1])]
         parent, child = fresh[np.argsort(fresh[:, 1], kind="stable")].T
         slot = self.count[child] + np.arange(len(child)) - np.searchsorted(child, child)
         fits = slot < (_ROOMY if parents is None else SLOTS)
-        self._assign(child[fits], slot[fits], parent[fits])
+        self.variable[child[fits], slot[fits]] = parent[fits]
         self.count += np.bincount(child[fits], minlength=self.size)
         if parents is None or fits.all():
             return
@@ -72,16 +74,15 @@ class Candidates:
             turn = np.roll(np.arange(SLOTS), -8 * (self._label[full] // self.size))
             waiting = parent[slice(*np.searchsorted(child, [full, full + 1]))][np.count_nonzero(child[fits] == full) :]
             taken = turn[spare[full, turn]][: len(waiting)]
-            self._slot[full, self.variable[full, taken]] = -1
-            self._assign(np.full(len(taken), full), taken, waiting[: len(taken)])
+            self.variable[full, taken] = waiting[: len(taken)]
             self._label[full] += self.size
 
     def pin(self, children: Ints, dag: Ints) -> None:
         """From now on, these children have just the parents that they have in `dag`."""
-        arcs, self._forbidden = dag[np.isin(dag[:, 1], children)], self._forbidden.copy()
-        self._forbidden[:, children], self._slot[children], self.count[children] = True, -1, 0
-        self._forbidden[tuple(arcs.T)], self._required[children] = False, 0
+        arcs = dag[np.isin(dag[:, 1], children)]
+        self.count[children] = self._required[children] = self._pinned[children] = 0
         self.admit(arcs, self._required)
+        self._pinned[children] = True
         self._required |= as_sets(self.size, self.numbers(arcs))
         self.forget(children)
 
@@ -97,9 +98,11 @@ class Candidates:
 
     def slots(self) -> Slots:
         arcs = self.arcs(self.all_numbers())
-        x, y = distinct(with_reverses(arcs[~self.given[arcs[:, 0]]])).T
-        related = np.column_stack([y, self._slot[x, y], self._slot[y, x]])
-        first = np.searchsorted(x, np.arange(self.size + 1))
+        pairs = distinct(with_reverses(arcs[~self.given[arcs[:, 0]]]))
+        related = np.column_stack(
+            [pairs[:, 1], *(np.fmod(self.numbers(way), SLOTS) for way in (pairs[:, ::-1], pairs))]
+        )
+        first = np.searchsorted(pairs[:, 0], np.arange(self.size + 1))
         return Slots(
             self.variable, self.count, self._label, self._required, self._team_sets(), self.given, first, related
         )
@@ -111,8 +114,17 @@ class Candidates:
                 sets[child, at] = np.bitwise_or.reduce(1 << numbers % SLOTS) if (numbers >= 0).all() else 0
         return sets
 
-    def _assign(self, child: Ints, slot: Ints, parent: Ints) -> None:
-        self.variable[child, slot], self._slot[child, parent] = parent, slot
+    def _are_allowed(self, arcs: Ints) -> Bools:
+        return ~(self._forbidden[arcs[:, 0], arcs[:, 1]] | self._pinned[arcs[:, 1]])
+
+
+@lean
+def _look_up(variable: Ints, count: Ints, arcs: Ints, numbers: Ints) -> None:
+    for at in range(len(arcs)):
+        child, found = arcs[at, 1], -1
+        for slot in range(count[child]):
+            found = SLOTS * child + slot if variable[child, slot] == arcs[at, 0] else found
+        numbers[at] = found
 
 
 def both_ways(pairs: Ints) -> Ints:

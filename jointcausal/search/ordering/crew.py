@@ -13,15 +13,14 @@ from jointcausal.search.ordering.state import Workspace, new_fits, new_workspace
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
-_MOST_THREADS = 4  # no round has more jobs
 
 
 class Crew:
     def __init__(self, scorer: Scorer, threads: int, deadline: float) -> None:
         self.stop = np.zeros(1, np.bool_)
         self.deadline = deadline
-        fits = new_fits(len(scorer.regime))
-        self.workspaces = [new_workspace(scorer, fits) for _ in range(min(threads, _MOST_THREADS))]
+        fits, count = new_fits(len(scorer.regime)), min(threads, 4 + len(scorer.regime) // 25)
+        self.workspaces = [new_workspace(scorer, fits, count) for _ in range(count)]
 
     @property
     def late(self) -> bool:

@@ -10,7 +10,7 @@ from jointcausal.search.ordering.state import SLOTS
 def refuse_crowded(search: OrderingSearch) -> None:
     """A parent for which there is no room would be lost, or come out as a child."""
     dag, scorer, names = search.dag, search.scorer, search.prior.names
-    covariance, start = scorer.covariances[0], scorer.start
+    covariance, start = scorer.covariances.whole, scorer.start
     owner = np.repeat(np.arange(search.size), np.diff(start))
     for child in np.flatnonzero(np.bincount(dag[:, 1], minlength=search.size) == SLOTS).tolist():
         given, own = np.isin(owner, dag[dag[:, 1] == child, 0]), start[child]

@@ -15,19 +15,20 @@ _FEWEST_ROWS, _MOST_ROWS = 150, 2500
 _BOUND, _CELLS = 2.5, 1 << 17
 
 
-def suspects(model: Model, parents: list[Ints], deadline: float = math.inf) -> Ints:
+def suspects(model: Model, parents: list[list[int]], squares: bool, deadline: float = math.inf) -> Ints:
     """Rows (child, one, other), the likeliest first: what lines leave of the child goes with the others' product.
 
-    Every pair is tried where the table is narrow enough, and otherwise each parent with every variable.
+    Every pair is tried where the table is narrow enough, and otherwise each parent with every variable. With
+    `squares`, so is each variable with itself, which finds a U.
     """
-    start, covariance = model.scorer.start, model.scorer.covariances[0]
+    start, covariance = model.scorer.start, model.scorer.covariances.whole
     width, owner = int(start[-1]), np.repeat(np.arange(model.view.size), np.diff(start))
     columns = embed(model.view, slice(_MOST_ROWS)).astype(np.float32)
     residuals, arcs = columns.copy(), [NO_PAIRS]
     for child, members in enumerate(parents):
         if len(members):
             own = np.arange(start[child], start[child + 1])
-            given = np.concatenate([np.arange(start[at], start[at + 1]) for at in members.tolist()])
+            given = np.concatenate([np.arange(start[at], start[at + 1]) for at in members])
             block = covariance[given[:, None], given] + 1e-6 * np.eye(len(given))
             residuals[own] -= (
                 np.linalg.solve(block, covariance[given[:, None], own]).T.astype(np.float32) @ columns[given]
@@ -41,9 +42,14 @@ def suspects(model: Model, parents: list[Ints], deadline: float = math.inf) -> I
         short = np.ascontiguousarray(columns[:, :rows])
         triples, strengths = _scan(short, short, pairs, np.ascontiguousarray(residuals[:, :rows]), deadline)
         found.append((triples[:, ::-1], strengths))
+    if squares:
+        triples, strengths = _scan(columns, columns, np.arange(width).repeat(2).reshape(-1, 2), residuals, deadline)
+        found.append((triples[:, ::-1], strengths))
+    squared = np.arange(sum(len(part) for part, _ in found))[::-1] < len(found[-1][0]) * squares
     triples, strengths = map(np.concatenate, zip(*found, strict=True))
-    triples = owner[triples[np.argsort(-strengths.round(1), kind="stable")]]
-    return triples[(triples != np.roll(triples, 1, axis=1)).all(axis=1)]
+    triples = owner[triples]
+    kept = (triples[:, :1] != triples[:, 1:]).all(axis=1) & ((triples[:, 1] != triples[:, 2]) | squared)
+    return triples[kept][np.argsort(-strengths[kept].round(1), kind="stable")]
 
 
 def _bounded(rows: Singles) -> Singles:
@@ -59,7 +65,7 @@ def _scan(left: Singles, right: Singles, pairs: Ints, others: Singles, deadline:
     triples, strengths, step = (
         [np.zeros((0, 3), np.int64)],
         [np.zeros(0, np.float32)],
-        max(_CELLS // sum(others.shape), 64),
+        max(_CELLS // sum(others.shape), 64 if len(others) < 1000 else 256),
     )
     chance = math.log(len(pairs) * len(others) + 1) + 1
     for first in range(0, len(pairs), step):
@@ -67,10 +73,11 @@ def _scan(left: Singles, right: Singles, pairs: Ints, others: Singles, deadline:
             break
         some = pairs[first : first + step]
         products = left[some[:, 0]] * right[some[:, 1]]
-        nats = (products @ others.T) ** 2 / (2 * np.vecdot(products, products) + 1)[:, None]
-        nats[np.arange(len(some))[:, None], some] = 0
-        best = nats.argmax(axis=1)
-        nats = nats[np.arange(len(some)), best]
+        squares = products @ others.T
+        squares *= squares
+        squares[np.arange(len(some))[:, None], some] = 0
+        best = squares.argmax(axis=1)
+        nats = squares[np.arange(len(some)), best] / (2 * np.vecdot(products, products) + 1)
         triples.append(np.column_stack([some, best])[nats > chance])
         strengths.append(nats[nats > chance])
     return np.vstack(triples), np.concatenate(strengths)

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.compiled.bits import count_bits, lowest_bit
+from jointcausal.compiled.bits import lowest_bit
 from jointcausal.compiled.decorators import as_int, inline, inner, lean
 from jointcausal.compiled.random import uniform
-from jointcausal.compiled.reference import refer
-from jointcausal.families.state import family_score
-from jointcausal.search.ordering.memo import fit, gains_of, score
+from jointcausal.compiled.reference import call_at, refer
+from jointcausal.families.state import KERNEL, family_score
+from jointcausal.search.ordering.memo import fit, gains_of
 from jointcausal.search.ordering.parents import climb, confirm, crowded, guess, load, switch, toggle_gain, value
 from jointcausal.search.ordering.state import Context
 
@@ -23,8 +23,8 @@ _HOPELESS = 12.0  # the log odds against a choice beyond which no number is draw
 
 
 @lean
-def sweep(whole: Context, temperatures: Floats, drawn: Ints, budget: int) -> None:
-    """Fit the parents to the order, then at each temperature slide as many variables as there are.
+def sweep(whole: Context, movers: Ints, temperatures: Floats, drawn: Ints, budget: int) -> None:
+    """Fit the parents to the order, then at each temperature slide as many of the `movers` as there are.
 
     If `drawn` has rows, each gets the parents as redrawn after one of the last sweeps. Sliding ends early once
     the work passes `budget`. With no temperatures, this only brings the chain's values up to date.
@@ -44,10 +44,10 @@ def sweep(whole: Context, temperatures: Floats, drawn: Ints, budget: int) -> Non
     for child in range(size if len(temperatures) else 0):
         chain.parents[child] = climb(context, child, chain.parents[child], allowed[child])
     for step in range(len(temperatures)):
-        for _ in range(size):
+        for _ in range(len(movers)):
             if context.stop[0] or context.work[0] > budget:
                 break
-            x = as_int(uniform(context.random) * size)
+            x = movers[as_int(uniform(context.random) * len(movers))]
             if not slots.given[x]:
                 _slide(context, x, temperatures[step])
         row = step + len(drawn) - len(temperatures)
@@ -58,34 +58,40 @@ def sweep(whole: Context, temperatures: Floats, drawn: Ints, budget: int) -> Non
 
 
 @lean
-def measure(whole: Context, first: int, gains: NDArray[np.float32], doubt: float) -> None:
-    """Set `gains[child - first, y]` to what y adds to the score of the child's other parents, if y is earlier.
+def measure(whole: Context, first: int, gains: NDArray[np.float32], doubt: float, by_lines: bool) -> None:
+    """Where `gains[child - first, y]` is -inf and y is earlier, set it to what y adds to the child's other parents.
 
-    Where a screen only guesses, a gain above `doubt` is fitted.
+    A child without exact scores gets guesses, and fits for those above `doubt`; or else what it gains `by_lines`.
     """
     context = refer(whole)
-    chain, scratch = context.chain, context.workspace.scratch
+    scorer, place, scratch = context.scorer, context.chain.place, context.workspace.scratch
     for row in range(len(gains)):
-        child, others = first + row, as_int(0)
+        child, others, count, own, listed = first + row, as_int(0), as_int(0), gains[row], scratch.others
         if context.stop[0]:
             return
-        rest = parents = chain.parents[child]
+        rest = parents = context.chain.parents[child]
         while rest:
             slot = lowest_bit(rest)
             rest &= rest - 1
-            gain = fit(context, child, parents) - fit(context, child, parents ^ 1 << slot)
-            gains[row, context.slots.variable[child, slot]] = gain
-        for other in range(len(chain.place)):
-            if chain.place[other] < chain.place[child] and gains[row, other] == -np.inf:
-                scratch.others[others] = other
-                others += 1
-        own, count = score(context, child, parents, others), count_bits(parents)
+            own[context.slots.variable[child, slot]] = fit(context, child, parents) - fit(
+                context, child, parents ^ 1 << slot
+            )
+        here, rest = place[child], parents
+        for other in range(len(place)):
+            listed[np.uint64(others)] = other
+            others += (place[other] < here) & (own[other] == -np.inf)
+        while rest:
+            scratch.parents[count], count = context.slots.variable[child, lowest_bit(rest)], count + 1
+            rest &= rest - 1
+        quick = by_lines and not scorer.exact[child]
+        kernel = scorer.entries[child, 0, KERNEL] if quick else scorer.kernel[child]
+        score = call_at(kernel, (scorer, scratch, child, count, others))
         for at in range(others):
-            gains[row, scratch.others[at]] = scratch.gains[at]
-        for at in range(0 if context.scorer.exact[child] else others):
-            other = scratch.parents[count] = scratch.others[at]
-            if gains[row, other] > doubt:
-                gains[row, other] = family_score(context.scorer, scratch, child, count + 1, as_int(0)) - own
+            own[np.uint64(listed[at])] = scratch.gains[at]
+        for at in range(0 if scorer.exact[child] or quick else others):
+            other = scratch.parents[count] = listed[at]
+            if own[other] > doubt:
+                own[other] = family_score(scorer, scratch, child, count + 1, as_int(0)) - score
 
 
 @inline

@@ -7,40 +7,36 @@ import numpy as np
 
 from jointcausal import tuning
 from jointcausal.arrays import Floats, Ints
-from jointcausal.graph import MarkedGraph
+from jointcausal.compiled.bits import lowest_bit
+from jointcausal.compiled.decorators import lean
+from jointcausal.search.ordering.parents import TINY
 from jointcausal.search.ordering.recombine import recombine
 from jointcausal.search.ordering.search import LANES, OrderingSearch
-from jointcausal.search.ordering.state import SLOTS, Chain, as_sets, members
+from jointcausal.search.ordering.state import SLOTS, Chain, as_sets
 
 _WARM_UP = (4.0, 2.0, 1.5, 1.0)  # so that the runs part ways
 _DRAWS = 18  # from one run
-Classify = Callable[[Ints], MarkedGraph]  # from the arcs of a DAG to its class, with the edges in the same order
+Classify = Callable[[Ints], Ints]  # from DAGs, as a set of slots for each child, to what their classes direct
 
 
 class Posterior(NamedTuple):
-    """Shares of the samples, by the number of an arc."""
-
     samples: Ints
-    present: Floats  # in the DAG
-    directed: Floats  # in its class
+    arrows: Ints  # what the class of each directs
+    present: Floats  # by the number of an arc, the share of the samples that have it
+    directed: Floats  # and that direct it
 
 
 def sample(search: OrderingSearch, classify: Classify, rounds: int) -> Posterior:
-    found = [search.best.parents[None]]
     schedule = np.append(_WARM_UP, np.full(_DRAWS, tuning.SAMPLING_TEMPERATURE))
-    for turn in range(rounds):
-        if turn and search.crew.late:
-            break
-        drawn = np.zeros((LANES, _DRAWS, search.size), np.int64)
-        search.run([schedule] * LANES, drawn=drawn)
-        found.append(drawn.reshape(-1, search.size))
-    samples = np.vstack(found)
+    drawn = np.zeros((LANES * (1 if search.crew.late else rounds), _DRAWS, search.size), np.int64)
+    search.run([schedule] * len(drawn), drawn=drawn)
+    samples = np.vstack([search.best.parents, *drawn])
+    parts = np.array_split(samples, min(len(search.crew.workspaces), 1 + samples.size // 100_000))
+    arrows = np.vstack(search.crew.map(lambda _, part: classify(part), parts, hurry=False))
     present, directed = np.zeros((2, search.size * SLOTS))
-    for parents in samples:
-        numbers = members(parents)
-        present[numbers] += 1
-        directed[numbers[classify(search.candidates.arcs(numbers)).directed]] += 1
-    return Posterior(samples, present / len(samples), directed / len(samples))
+    _count(samples, present)
+    _count(arrows, directed)
+    return Posterior(samples, arrows, present / len(samples), directed / len(samples))
 
 
 def choose_safest(search: OrderingSearch, posterior: Posterior, classify: Classify) -> None:
@@ -53,28 +49,47 @@ def choose_safest(search: OrderingSearch, posterior: Posterior, classify: Classi
     numbers = candidates.all_numbers()
     reverse = np.full(size * SLOTS, -1)
     reverse[numbers] = candidates.numbers(candidates.arcs(numbers)[:, ::-1])
-    adjacent, directed = (share + np.append(share, 0)[reverse] for share in posterior[1:])
+    adjacent, directed = (share + np.append(share, 0)[reverse] for share in (posterior.present, posterior.directed))
     # An arc saves the error of a missing edge if its mark is right, and adds one if there is no edge.
     worth = np.array([adjacent - directed, posterior.directed]) - (1 - adjacent)
 
-    def appraise(parents: Ints) -> tuple[Chain, Ints]:
-        arcs = members(parents)
-        marks = classify(candidates.arcs(arcs)).directed
-        values = np.bincount(arcs // SLOTS, worth[marks.astype(int), arcs], size).astype(float)
-        return Chain(parents, np.zeros(size), values, np.zeros(1)), as_sets(size, arcs[marks])
+    def appraise(parents: Ints, arrows: Ints) -> Chain:
+        chain = Chain(parents, np.zeros(size), np.zeros(size), np.zeros(1))
+        _add_up(parents, arrows, worth, chain.values)
+        return chain
 
-    safest, marks = appraise(search.best.parents)
-    for parents in posterior.samples[1:]:
-        other, other_marks = appraise(parents)
+    safest, arrows = appraise(search.best.parents, posterior.arrows[0]), posterior.arrows[0]
+    for parents, others in zip(posterior.samples[1:], posterior.arrows[1:], strict=True):
+        other, differing = appraise(parents, others), (safest.parents ^ parents) | (arrows ^ others)
+        if not ((other.values > safest.values + TINY).any() or len(search.objective.constant)):
+            continue
         mixed = safest.copy()
-        differing = (safest.parents ^ parents) | (marks ^ other_marks)
         recombine(search.context(mixed), other, differing)
         if mixed.values.sum() != safest.values.sum():
             # Marks travel along the graph, so the parts need not add up.
-            actual, actual_marks = appraise(mixed.parents)
+            actual = appraise(mixed.parents, actual_arrows := classify(mixed.parents[None])[0])
             if actual.values.sum() > safest.values.sum():
-                safest, marks = actual, actual_marks
+                safest, arrows = actual, actual_arrows
                 search.best = search.best._replace(parents=mixed.parents, place=mixed.place)
+
+
+@lean
+def _count(dags: Ints, counts: Floats) -> None:
+    for child in range(dags.shape[1]):
+        for dag in range(len(dags)):
+            rest = dags[dag, child]
+            while rest:
+                counts[SLOTS * child + lowest_bit(rest)] += 1
+                rest &= rest - 1
+
+
+@lean
+def _add_up(parents: Ints, arrows: Ints, worth: Floats, values: Floats) -> None:
+    for child in range(len(parents)):
+        rest = parents[child]
+        while rest:
+            values[child] += worth[arrows[child] >> lowest_bit(rest) & 1, SLOTS * child + lowest_bit(rest)]
+            rest &= rest - 1
 
 
 def drop_unlikely(search: OrderingSearch, posterior: Posterior, allowed: Callable[[Ints], bool]) -> None:

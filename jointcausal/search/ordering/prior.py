@@ -3,9 +3,11 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jointcausal import tuning
-from jointcausal.arrays import Bools, Floats, Ints
+from jointcausal.arrays import Bools, Floats, Ints, Singles
+from jointcausal.compiled.decorators import lean
 from jointcausal.families.state import Scorer
 from jointcausal.knowledge.roles import Role
 from jointcausal.table.model import Table
@@ -16,10 +18,27 @@ _GAINS = _LOWEST + _BIN * np.arange(128)
 _FAINT_SHARES = np.append(0, np.geomspace(0.002, 0.1, 12))[:, None]
 
 
-def tally(gains: np.ndarray) -> Ints:
-    """How many of the finite gains are nearest to each point of a grid."""
-    bins = np.clip((gains[gains > -np.inf] - _LOWEST) / _BIN + 0.5, 0, len(_GAINS) - 1)
-    return np.bincount(bins.astype(np.intp), minlength=len(_GAINS))
+def tally(gains: Singles, barred: Bools, lined: Bools, first: int) -> Ints:
+    """How many of the gains [child - first, parent] are nearest to each point of a grid: of all, and among lines."""
+    counts = np.zeros((2, len(_GAINS) + 1), np.int64)
+    _tally(gains, barred, lined, first, counts, np.empty(len(lined), np.uint32))
+    return counts[::-1, :-1].cumsum(axis=0)[::-1]
+
+
+@lean
+def _tally(gains: Singles, barred: Bools, lined: Bools, first: int, counts: Ints, bins: NDArray[np.uint32]) -> None:
+    flat, unused = counts.reshape(-1), counts.shape[1] - 1
+    for row in range(len(gains)):
+        own, closed, offset = (
+            gains[row],
+            barred[row],
+            counts.shape[1] * (first + row < len(lined) and lined[first + row]),
+        )
+        for other in range(len(lined)):
+            nearest = np.int32(min(max((own[other] - _LOWEST) / _BIN + 0.5, 0.0), unused - 1.0))
+            bins[other] = (nearest if (own[other] > -np.inf) > closed[other] else unused) + offset * lined[other]
+        for other in range(len(lined)):
+            flat[bins[other]] += 1
 
 
 def _density(counts: Ints, factors: Floats) -> float:

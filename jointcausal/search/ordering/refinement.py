@@ -6,10 +6,11 @@ from functools import cache, partial
 import numpy as np
 
 from jointcausal import tuning
+from jointcausal.arrays import Ints
 from jointcausal.families.measurement import measure
 from jointcausal.families.model import LINEAR, TABLE
 from jointcausal.graph.pairs import descendants, relatives
-from jointcausal.search.ordering.candidates import TEAMS
+from jointcausal.search.ordering.candidates import TEAMS, both_ways
 from jointcausal.search.ordering.interplay import suspects
 from jointcausal.search.ordering.search import OrderingSearch
 from jointcausal.search.ordering.state import SLOTS, Workspace
@@ -32,6 +33,14 @@ class Refiner:
         search = self._search
         parents, children = ([members.tolist() for members in lists] for lists in relatives(search.size, search.dag))
         teamed = self._teamed
+        found = (
+            suspects(self._model, parents, search.is_wide, search.crew.deadline)
+            if teams and self._model.bends
+            else None
+        )
+        if found is not None and len(turning := found[found[:, 1] == found[:, 2]]):
+            search.candidates.admit(both_ways(turning[:, :2]), search.best.parents)
+            search.steer(search.rules)
         fitted = np.flatnonzero(search.roles[: search.seen] == 0).tolist()
         asked = [child for child in fitted if (child, *parents[child]) not in self._heard]
         self._heard.update((child, *parents[child]) for child in asked)
@@ -49,8 +58,8 @@ class Refiner:
         ):
             if near < search.seen and not search.roles[near] and self._is_plain(near) and not menus.get(near):
                 menus[near] = self._menu(search.crew.workspaces[0], near, parents[near], children[near])
-        if teams and self._model.bends and not search.crew.late:
-            for child, family in self._teams(parents, children):
+        if found is not None and not search.crew.late:
+            for child, family in self._teams(found[found[:, 1] != found[:, 2]], parents, children):
                 menu = menus.get(child) or self._model.offered(child)
                 menus[child] = sorted({*menu, family} - {LINEAR})
         self._refined[[child for child, menu in menus.items() if menu]] = True
@@ -60,12 +69,12 @@ class Refiner:
             search.prior.bends[child] = self._bend(child, parents[child])
         return bool(changed) or self._teamed > teamed
 
-    def _teams(self, parents: list[list[int]], children: list[list[int]]) -> list[tuple[int, int]]:
+    def _teams(self, triples: Ints, parents: list[list[int]], children: list[list[int]]) -> list[tuple[int, int]]:
         """Register the teams that pay. Returns each one's child, with the family in which it does."""
         search, model = self._search, self._model
         tried: dict[int, list[list[int]]] = defaultdict(list)
         below = cache(partial(descendants, children))
-        for child, *team in suspects(model, relatives(search.size, search.dag)[0], search.crew.deadline).tolist():
+        for child, *team in triples.tolist():
             joining = sorted(set(team) - set(parents[child]))
             if (
                 child < search.seen
@@ -115,9 +124,15 @@ class Refiner:
             return False
         if model.view.reading.scales[child]:
             return True
-        earlier = search.best.place < search.best.place[child]
-        earlier[parents] = False
-        others, family = np.flatnonzero(earlier), model.suited[child][-1]
+        if search.is_wide:
+            others = [
+                at for at in search.slots.variable[child, : search.slots.filled[child]].tolist() if at not in parents
+            ]
+        else:
+            earlier = search.best.place < search.best.place[child]
+            earlier[parents] = False
+            others = np.flatnonzero(earlier)
+        family = model.suited[child][-1]
         straight = model.run(measure, child, LINEAR, parents, (), scratch)
         bent = model.run(measure, child, family, parents, others, scratch)
         curves = scratch.gains[: len(others)].copy()

@@ -25,7 +25,7 @@ LANES = 4  # runs a round, however many threads there are
 _SWEEPS, _COOLING = (4, 2), (0.3, 0.05)
 _MARGIN = 5.0  # a pair that is within this many nats of entering a family becomes a candidate
 _NEWCOMERS = 4  # at most so many a variable, each time
-_CELLS = 1 << 18  # of the gains that one job measures
+_CELLS = 1 << 19  # of the gains that one job measures
 
 
 class OrderingSearch:
@@ -64,7 +64,7 @@ class OrderingSearch:
         self._budget = max(4e7 / slowness, 6e4 * self.size)
         # numba compiles here, where Ctrl-C can stop it.
         self._refresh()
-        measure(self.context(self.best.copy()), 0, np.zeros((0, self.size), np.float32), 0.0)
+        measure(self.context(self.best.copy()), 0, np.zeros((0, self.size), np.float32), 0.0, False)
 
     @property
     def dag(self) -> Ints:
@@ -85,6 +85,11 @@ class OrderingSearch:
     def fitting(self) -> bool:
         """Whether some child's scores are fits, which take a hundred times as long as the quick ones."""
         return not self.scorer.exact.all()
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it has too many pairs for any but lines and tables to be tried on all."""
+        return self.size > tuning.WIDE
 
     @property
     def pairs(self) -> Ints:
@@ -140,8 +145,8 @@ class OrderingSearch:
         self.candidates.pin(np.unique(tied[:, 1]), dag)
         self.adopt(dag)
 
-    def improve(self, rounds: int) -> float:
-        """Returns the nats gained."""
+    def improve(self, rounds: int, movers: Ints | None = None) -> float:
+        """By sliding the `movers`, or else all variables. Returns the nats gained."""
         before = self.best.total()
         rows = self.scorer.rows[0]
         # Fits, and the counts of a long table, are too dear for roaming. They follow a search by quicker scores.
@@ -152,7 +157,8 @@ class OrderingSearch:
                 break
             heats = np.exp(math.log(2) + (hottest - math.log(2)) * (np.arange(LANES) + self.random.random()) / LANES)
             for trial in self.run(
-                [np.append(np.geomspace(heat, 2, _SWEEPS[self.fitting]), _COOLING) for heat in heats[::-1]]
+                [np.append(np.geomspace(heat, 2, _SWEEPS[self.fitting]), _COOLING) for heat in heats[::-1]],
+                movers=movers,
             ):
                 self.take(trial)
         return self.best.total() - before
@@ -163,15 +169,17 @@ class OrderingSearch:
         objective: Objective | None = None,
         start: Chain | None = None,
         drawn: Ints | None = None,
+        movers: Ints | None = None,
     ) -> list[Chain]:
         """Where copies of the best chain end up after sweeps at these temperatures. `drawn` is by schedule."""
         chains = [(start or self.best).copy() for _ in schedules]
         samples = np.zeros((len(chains), 0, self.size), np.int64) if drawn is None else drawn
         seeds = self.random.integers(1 << 62, size=len(chains))
+        movers = np.arange(self.size) if movers is None else movers
 
         def work(workspace: Workspace, at: int) -> None:
             context = self.context(chains[at], objective, workspace, seeds[at])
-            sweep(context, schedules[at], samples[at], int(self._budget * (1 + len(schedules[at]))))
+            sweep(context, movers, schedules[at], samples[at], int(self._budget * (1 + len(schedules[at]))))
 
         self.crew.map(work, range(len(chains)))
         return chains
@@ -185,7 +193,7 @@ class OrderingSearch:
 
     def revalue(self, chain: Chain) -> Chain:
         """The chain, with its values under the present objective."""
-        sweep(self.context(chain), np.zeros(0), np.zeros((0, self.size), np.int64), 0)
+        sweep(self.context(chain), np.zeros(0, np.int64), np.zeros(0), np.zeros((0, self.size), np.int64), 0)
         return chain
 
     def gains(self, pairs: Ints) -> Floats:
@@ -193,10 +201,18 @@ class OrderingSearch:
         arcs = np.where((np.diff(self.best.place[pairs]) > 0), pairs, pairs[:, ::-1])
         found = np.empty(len(arcs))
 
+        by_child = np.argsort(arcs[:, 1], kind="stable")
+        children = arcs[by_child, 1]
+
         def work(workspace: Workspace, first: int) -> None:
-            gains = self._measure(workspace, self.best, first, self.prior.cost - _MARGIN)
-            mine = np.flatnonzero((arcs[:, 1] >= first) & (arcs[:, 1] < first + len(gains)))
-            found[mine] = gains[arcs[mine, 1] - first, arcs[mine, 0]]
+            mine, gains = (
+                by_child[slice(*children.searchsorted([first, first + self._step]))],
+                self._blank(first, np.nan),
+            )
+            cells = arcs[mine, 1] - first, arcs[mine, 0]
+            gains[cells] = -np.inf
+            measure(self.context(self.best, workspace=workspace), first, gains, self.prior.cost - _MARGIN, False)
+            found[mine] = gains[cells]
 
         self.crew.map(work, range(0, self.size, self._step), hurry=False)
         # A misfit can make a gain seem larger than all that either column has to tell.
@@ -233,28 +249,32 @@ class OrderingSearch:
     def _step(self) -> int:
         return max(min(_CELLS // self.size, -(-self.size // len(self.crew.workspaces))), 1)
 
-    def _measure(self, workspace: Workspace, chain: Chain, first: int, doubt: float = math.inf) -> NDArray[np.float32]:
-        gains = np.full((min(self._step, self.size - first), self.size), -np.inf, np.float32)
-        measure(self.context(chain, workspace=workspace), first, gains, doubt)
+    def _blank(self, first: int, gain: float) -> NDArray[np.float32]:
+        return np.full((min(self._step, self.size - first), self.size), gain, np.float32)
+
+    def _measure(self, workspace: Workspace, chain: Chain, first: int) -> NDArray[np.float32]:
+        gains = self._blank(first, -np.inf)
+        measure(self.context(chain, workspace=workspace), first, gains, math.inf, self.is_wide)
         return gains
 
     def _near_misses(self, chain: Chain) -> Ints:
         """Pairs that are no candidates yet, best first. A right DAG leaves a variable no tie to earlier ones."""
-
-        # Had a guess at a large gain been right, the pair would be an edge.
-        guessed = np.repeat(~self.scorer.exact[:, None], self.size, axis=1)
-        guessed[tuple(self.dag[:, ::-1].T)] = False
+        dag = self.dag
+        guessed = dag[~self.scorer.exact[dag[:, 1]]]
 
         def work(workspace: Workspace, first: int) -> tuple[Ints, Floats, Ints]:
-            gains = self._measure(workspace, chain, first)
+            doubted = gains = self._measure(workspace, chain, first)
             end = first + len(gains)
-            doubted = np.where(guessed[first:end], gains.clip(None, self.prior.cost - tuning.SLACK), gains)
-            allowed = ~self.candidates.barred(first, end) & (np.arange(self.size) < self.seen)
-            counts = np.array(
-                [tally(doubted[allowed]), tally(doubted[allowed & self._lines[first:end, None] & self._lines])]
-            )
+            if not (self.is_wide or (exact := self.scorer.exact[first:end, None]).all()):
+                # Had a guess at a large gain been right, the pair would be an edge.
+                doubted = np.where(exact, gains, gains.clip(None, np.float32(self.prior.cost - tuning.SLACK)))
+                parent, child = guessed[slice(*guessed[:, 1].searchsorted([first, end]))].T
+                doubted[child - first, parent] = gains[child - first, parent]
+            counts = tally(doubted, self.candidates.barred(first, end), self._lines[: self.seen], first)
             self.rules.add_appeal(gains, first)
-            row, other = np.nonzero((gains > self.prior.cost - _MARGIN) & self.candidates.lacks(first, end))
+            row, other = np.divmod(np.flatnonzero(gains > np.float32(self.prior.cost - _MARGIN)), self.size)
+            lacking = self.candidates.lacks(np.column_stack([other, row + first]))
+            row, other = row[lacking], other[lacking]
             net = (gains[row, other] - self.prior.costs(other, row + first)).round(2)
             order = np.lexsort((-net, row))
             rank = np.arange(len(order)) - np.searchsorted(row[order], row[order])

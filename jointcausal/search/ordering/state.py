@@ -104,9 +104,9 @@ def new_fits(size: int) -> Ints:
     return np.zeros((1 << min((size * 192).bit_length(), 20), 2 + SLOTS // 2), np.int64)
 
 
-def new_workspace(scorer: Scorer, fits: Ints) -> Workspace:
+def new_workspace(scorer: Scorer, fits: Ints, threads: int) -> Workspace:
     size, fetched = len(scorer.regime), np.zeros(fits.shape[1], np.int64)
-    entries = 1 << min((size * 768).bit_length(), 20)
+    entries = 1 << min((size * 768).bit_length(), 20 - (threads // 4).bit_length())
     return Workspace(
         new_scratch(scorer),
         np.zeros((2 * entries, 2), np.int64),

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jointcausal.arrays import Bools, Floats, Ints
-from jointcausal.graph.pairs import distinct_pairs
+from jointcausal.graph.pairs import distinct_pairs, find
 from jointcausal.independence.batch import IndependenceTest, Log, join_logs
 from jointcausal.search.skeleton.levels import Level, new_proposer
 from jointcausal.search.skeleton.proposals import Lists, neighbours, share_a_neighbour
@@ -79,7 +79,7 @@ def search_skeleton(
             always = _connected_neighbours(
                 test, size, pairs, pooled, open_pairs & (pooled | (doubt >= 0)), alpha, max_tests / 2
             )
-    linked = adjacency(size, pairs) if prune else None
+    linked = adjacency(size, pairs) if prune and len(pairs) else None
 
     for depth in itertools.count() if max_depth is None else range(max_depth + 1):
         if method != "pc-stable" and depth > doubt:
@@ -121,7 +121,10 @@ def in_triangles(size: int, edges: Ints, pairs: Ints) -> Bools:
 def _starting_pairs(size: int, moral: Ints | None, required: Ints | None) -> tuple[Ints, Bools]:
     required = np.zeros((0, 2), np.int64) if required is None else required
     pairs = np.column_stack(np.triu_indices(size, 1)) if moral is None else distinct_pairs(moral, required)
-    return pairs, adjacency(size, required)[pairs[:, 0], pairs[:, 1]]
+    fixed = np.zeros(len(pairs), np.bool_)
+    if len(required):
+        fixed[find(distinct_pairs(required), pairs)] = True
+    return pairs, fixed
 
 
 def _connected_neighbours(

@@ -8,9 +8,8 @@ import numpy as np
 from jointcausal.arrays import Floats, Ints
 from jointcausal.compiled.decorators import lean
 from jointcausal.errors import InputError
-from jointcausal.graph.pairs import keys_of
+from jointcausal.graph.pairs import is_in, keys_of, unordered
 from jointcausal.independence.batch import IndependenceTest, Log, Queries, join_logs
-from jointcausal.search.skeleton.adjacency import adjacency
 from jointcausal.search.skeleton.levels import Level, new_proposer
 from jointcausal.search.skeleton.proposals import neighbours
 
@@ -32,7 +31,7 @@ def triples(size: int, edges: Ints, shields: Ints | None = None) -> Ints:
     middles = np.repeat(np.arange(size), degrees)
     arm, c = adjacent.gather(middles)
     a = adjacent.members[arm]
-    chosen = np.flatnonzero((a < c) & ~adjacency(size, edges if shields is None else shields)[a, c])
+    chosen = np.flatnonzero((a < c) & ~is_in(np.column_stack([a, c]), unordered(edges if shields is None else shields)))
     paths = np.column_stack([a[chosen], middles[arm[chosen]], c[chosen]])
     return paths[np.argsort(keys_of(paths[:, ::2]), kind="stable")]
 
