@@ -19,6 +19,7 @@ from jointcausal.table.columns import RESCALED
 from jointcausal.table.sampling import Sampling
 
 DRAWS = 48  # plausible DAGs that findings keep; so many bits fit in any reader's JSON number
+NEAR_MISS = 0.05  # the least confidence at which an absent edge is reported
 _NONE = np.zeros(0, np.int64)
 UserTest = Callable[[str, str, list[str]], float]
 
@@ -41,6 +42,7 @@ class Problem:
     extra_rules: RuleText | None = None
     facts: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # as read; the rules settle each arity
     set_aside: tuple[str, ...] = ()  # columns that rules and facts may name, though they get no edges
+    passed_over: int = 0  # how many of those were looked at, and found to lie far from the columns of interest
     interventions: Mapping[int, Bools] = field(default_factory=dict)  # the rows in which a variable was set
     sampling: Sampling = field(default_factory=Sampling)
     origins: Ints = field(default_factory=lambda: _NONE)  # once unrolled: the column of each lagged variable, else -1

@@ -27,10 +27,11 @@ FAINT_PRICE = 1.5  # for taking a table to have such edges
 MISFIT = 0.06  # an edge also costs this share of what its ends gain by curves, spread and noise
 RULES_ROOM = 1.25  # rules may bring so many times the edges that pay by the data alone, before the cost rises
 BRAKE = 0.8  # by this times the log of the excess, at each stage
+HUB = (3.0, 4.0)  # a column's edges beyond so many times the mean, and so many more, make it a hub
 BACKDROP_COST = 0.5  # in place of that of an edge, for the trend, a rhythm or the group to act on a column
 TWIN_PRICE = 3.0  # for an edge at the second of two identical columns
 
-# The search. Of two values, the first holds while all scores are quick, and the second once some are fits.
+# The search. Of two values, the first holds while all scores are quick, and the second once some are fits or counts.
 REACH = (30.0, 10.0)  # the loss at which a slide turns back: what lies beyond is seldom better, and dear to score
 SAMPLING_ROUNDS = (2, 1)
 WIDE = 2000  # columns
@@ -38,6 +39,7 @@ FEW_COLUMNS = 15  # a table with no more gets three times the rounds
 SAMPLING_TEMPERATURE = 0.7  # of the slides, which take the best parents and do not sum over all
 OBJECTION = 4.0  # how much better than lines a measurement must be explained, to be scored by fits
 NEAR = 2.0  # a family is offered if it is the best with a parent that falls short by less than this
+TABLE_LEAD = 1.5  # by which a fit must beat a full table that is in use, to be offered beside it
 SLACK = 2.0  # a parent that seems to fall short by less than this is fitted
 REMOVAL_TRUST = 0.5  # a parent is taken to be worth at least this share of what Wald's test says
 ENOUGH_ROWS = 20_000  # to find all but the faintest edges, which is where a long table's search starts

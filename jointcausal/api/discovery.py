@@ -8,11 +8,12 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jointcausal import __version__
-from jointcausal.api import arguments
+from jointcausal.api import arguments, memory
 from jointcausal.errors import InputError, suggestion
 from jointcausal.knowledge import as_knowledge, constrain
 from jointcausal.knowledge.derived import with_derived
 from jointcausal.methods.agreement import with_clear_arrows
+from jointcausal.methods.around import near, trimmed
 from jointcausal.methods.recasting import run_recast
 from jointcausal.problem import Findings, Problem, RuleText, UserTest
 from jointcausal.result.result import Result
@@ -36,7 +37,18 @@ _RULES = ("rules", "extra_rules", "facts", "solver")
 METHODS = {
     "joint": Method(
         "methods.joint:joint",
-        (*_TESTS, *_RULES, "moral_graph", "interventions", "time_limit", "effort", "linear", "hidden", *_ROWS),
+        (
+            *_TESTS,
+            *_RULES,
+            "moral_graph",
+            "interventions",
+            "time_limit",
+            "effort",
+            "linear",
+            "hidden",
+            "around",
+            *_ROWS,
+        ),
     ),
     "pc-psl": Method("methods.pc_psl:pc_psl", (*_TESTS, *_RULES)),
     "cn-psl": Method("methods.cn_psl:cn_psl", (*_TESTS, *_RULES, "moral_graph", "search")),
@@ -69,6 +81,7 @@ def discover(
     max_depth: int | None = None,
     test: str | UserTest | None = None,
     moral_graph: "nx.Graph | None" = None,
+    around: Any = None,
     linear: bool = False,
     hidden: bool = True,
     seed: int = 0,
@@ -98,6 +111,7 @@ def discover(
     max_depth      their largest conditioning set; by default 3 for "pc-psl" and "joint", else unlimited
     test           the name of a test, or a function (x, y, given) -> p-value on column names
     moral_graph    a networkx Graph on the columns, in place of an estimated one
+    around         some columns, of which alone the causes, the effects and the effects' other causes are learned
     linear         straight lines and Gaussian noise only, which is the fastest
     hidden         whether "joint" looks for hidden causes
     seed           the same seed gives the same result, whatever `n_jobs` is
@@ -122,6 +136,7 @@ def discover(
         "max_depth": max_depth,
         "test": test,
         "moral_graph": moral_graph,
+        "around": around,
         "time_limit": time_limit,
         "groups": None if groups is False else groups,
         "time": None if time is False else time,
@@ -158,7 +173,14 @@ def discover(
         deadline=math.inf if time_limit is None else started + time_limit,
         progress=progress,
     )
-    findings, settings = with_clear_arrows(run_recast(run, problem, columns)), _settings(method, problem, time_limit)
+    settings, centres = _settings(method, problem, time_limit), arguments.centres(around, columns)
+    with arguments.blas_threads(threads):
+        problem, columns = near(problem, columns, centres) if centres else (problem, columns)
+        with memory.enough_for(problem, method):
+            findings = with_clear_arrows(run_recast(run, problem, columns))
+    if centres:
+        (problem, columns, findings), settings["around"] = trimmed(problem, columns, findings, centres), centres
+    table = problem.table
     masks = {table.names[at]: mask for at, mask in problem.interventions.items()}
     columns, settings = _portrayed(columns, problem, findings), settings | _row_settings(rows, columns, sampling)
     return Result(columns, table, problem.constraints, findings, settings, 0, masks, sampling, source, warned)

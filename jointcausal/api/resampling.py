@@ -63,6 +63,8 @@ def bootstrap(
         raise InputError(f"resamples must be a whole number, 1 or more, not {resamples!r}.")
     if callable(options.get("test")):
         raise InputError("bootstrap cannot use a test function of yours, which would not see the resampled rows.")
+    if options.get("around") is not None:
+        raise InputError("bootstrap needs the whole graph. Call discover with around on samples of the rows instead.")
     result = discover(data, method, seed=seed, n_jobs=n_jobs, progress=progress, **options)
     # Bound to the function, the table travels with each task. As an argument, joblib would park it on one
     # Dask worker, and lose it with that worker.

@@ -100,6 +100,9 @@ def discover(
     max_depth: Annotated[int | None, _option("Method", "The largest conditioning set.")] = None,
     test: Annotated[str | None, _option("Method", "The test of independence; by default it suits the types.")] = None,
     solver: Annotated[str | None, _option("Method", "admm (the default) or osqp.")] = None,
+    around: Annotated[
+        list[str] | None, _option("Method", "For joint: learn only this column's neighbourhood. Repeatable.", "NAME")
+    ] = None,
     linear: Annotated[
         bool, _option("Method", "For joint: straight lines and Gaussian noise only.", None, "--linear")
     ] = False,
@@ -139,6 +142,8 @@ def discover(
         raise InputError("Give --header or --no-header, not both.")
     if (time is not None) + in_order + no_time > 1 or (groups and no_groups):
         raise InputError("Give one of --time, --in-order and --no-time, and one of --groups and --no-groups.")
+    if around and (check or effect):
+        raise InputError("--check and --effect need the whole graph, so leave out --around.")
     if at and not effect:
         raise InputError("--at needs --effect.")
     fact_files = _assignments(facts or [], "--facts", "Hint=hints.csv")
@@ -183,6 +188,7 @@ def discover(
             "max_depth": max_depth,
             "test": test,
             "solver": solver,
+            "around": around or None,
             "linear": linear,
             "hidden": not no_hidden,
             "effort": effort,
@@ -200,7 +206,7 @@ def discover(
             result = resampled.result.with_frequencies(resampled.edges)
         result.source = file.name
         stage("checking the graph")
-        verdicts = [] if no_check else [str(found) if check else found.verdict for found in [result.check()]]
+        verdicts = [] if no_check or around else [str(found) if check else found.verdict for found in [result.check()]]
         verdicts += ["\n".join(result.objections)] * bool(result.objections)
         fault = None
         if effect:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -129,7 +130,7 @@ class Regression(Family):
     kernel = staticmethod(regress)
     rows: Callable[[Batch, int, int, int], float]
 
-    @property
+    @cached_property
     def address(self) -> int:
         return callback(self.rows, float64(_BATCH, int64, int64, int64)).address
 

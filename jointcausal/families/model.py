@@ -123,6 +123,11 @@ class Model:
             model.offer(at, [LINEAR])
         return model
 
+    def using(self, scratch: Scratch) -> "Model":
+        model = object.__new__(Model)
+        vars(model).update(vars(self), scratch=scratch)
+        return model
+
     def offered(self, child: int) -> list[int]:
         return [family for family in range(len(FAMILIES)) if self.scorer.offered[child] >> family & 1]
 

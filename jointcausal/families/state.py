@@ -27,8 +27,8 @@ class Priors(NamedTuple):
     """Of the full table."""
 
     unit: int  # what a row counts for, in 32nds
-    cell: Ints  # [level of any variable, prior], in 32nds
-    total: Ints  # [variable, prior]
+    pseudo: Ints  # [level of any variable, and then all levels of each; prior], in 32nds
+    rising: Floats  # [the same, a small count, prior]: the log of the rising factorial
     borrowed: Floats  # [occupied rows of the table, prior]: nats a level for having peeked at the frequencies
     log_gamma: Floats
 
@@ -160,7 +160,7 @@ def new_scratch(scorer: Scorer) -> Scratch:
         panel=np.zeros((width + 2, PANEL)),
         factor=np.zeros((2 * width, width)),
         strata=new_strata(scorer.codes),
-        sums=np.zeros(scorer.priors.total.shape[1]),
+        sums=np.zeros(scorer.priors.pseudo.shape[1]),
         batch=new_batch(PSEUDO_ROWS, BLOCK),
         work=work,
     )

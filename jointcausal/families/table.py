@@ -10,8 +10,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from jointcausal.arrays import Floats, Ints
-from jointcausal.compiled.decorators import as_int, inline
+from jointcausal.arrays import Floats
+from jointcausal.compiled.decorators import as_int, inline, inner
 from jointcausal.compiled.reference import call_at, follow
 from jointcausal.families.basis import Basis
 from jointcausal.families.family import Child, Entry, Family, Fit, Run
@@ -24,7 +24,9 @@ from jointcausal.tuning import EVEN_PRIORS, OWN_PRIORS, UNIFORM_PRICE
 _EVEN, _OWN = np.array(EVEN_PRIORS), np.array(OWN_PRIORS)
 PRIORS = len(_EVEN) + len(_OWN)
 _STEP = 32  # pseudo-counts are whole 32nds, so that one table of log-gammas serves them all
-_MOST_TABULATED = 1 << 15
+_MOST_TABULATED, _FEW, _RISING_CELLS = 1 << 15, 64, 1 << 15
+Sums = tuple[float, float, float, float, float, float]  # by prior
+_NOTHING = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
 def priors(codes: Codes, unit: float) -> Priors:
@@ -37,9 +39,11 @@ def priors(codes: Codes, unit: float) -> Priors:
     total = np.zeros((len(levels), PRIORS), np.int64)
     np.add.at(total, owner, cell)
     borrowed = np.log1p(np.minimum(np.outer(np.arange(1024), np.append(0 * _EVEN, _OWN)), rows)) / 2
-    return Priors(
-        round(_STEP * unit), cell, total, borrowed, _log_gamma(min(2 << (rows + 512).bit_length(), _MOST_TABULATED))
-    )
+    pseudo, steps = np.vstack([cell, np.maximum(total, 1)]), round(_STEP * unit)
+    log_gamma = _log_gamma(min(2 << (rows + 512).bit_length(), _MOST_TABULATED))
+    few = min(_FEW, _RISING_CELLS // len(pseudo), (len(log_gamma) - pseudo.max()) // steps) if len(cell) else 0
+    reached = log_gamma[pseudo[:, None] - 1 + steps * np.arange(few)[:, None]]
+    return Priors(steps, pseudo, reached - reached[:, :1], borrowed, log_gamma)
 
 
 @lru_cache(maxsize=4)
@@ -87,16 +91,14 @@ def _kernel(scorer: Scorer, scratch: Scratch, child: int, parents: int, others: 
 @inline
 def own_likelihood(prior: Priors, codes: Codes, strata: Strata, groups: int, child: int, sums: Floats) -> float:
     """Of the child given the variables that made the strata."""
-    for at in range(PRIORS):
-        sums[at] = 0.0
-    ends = strata.ends[0]
+    ends, total = strata.ends[0], _NOTHING
     for stratum in range(groups):
         first, end = strata.first[stratum], strata.first[stratum + 1]
-        _add(sums, prior, prior.total, child, as_int(ends[end] - ends[first]), -1.0)
-        for cell in range(first, end):
-            level = codes.start[child] + strata.level[cell]
-            _add(sums, prior, prior.cell, level, as_int(ends[cell + 1] - ends[cell]), 1.0)
-    score, levels = _mix(prior, codes, child, groups, sums), codes.start[child + 1] - codes.start[child]
+        for cell in range(first, end + 1):
+            row = codes.start[child] + strata.level[cell] if cell < end else codes.start[-1] + child
+            count = ends[cell + 1] - ends[cell] if cell < end else ends[end] - ends[first]
+            total = _add(total, prior, as_int(row), as_int(count), 1.0 if cell < end else -1.0)
+    score, levels = _mix(prior, codes, child, groups, total, sums), codes.start[child + 1] - codes.start[child]
     uniform = -ends[strata.first[groups]] * prior.unit / _STEP * math.log(levels) - UNIFORM_PRICE
     return max(score, uniform) if groups == 1 else score
 
@@ -106,42 +108,52 @@ def joined_likelihood(
     prior: Priors, codes: Codes, strata: Strata, groups: int, child: int, other: int, sums: Floats
 ) -> float:
     """The same with one more parent."""
-    for at in range(PRIORS):
-        sums[at] = 0.0
-    occupied = 0
+    occupied, total, lowest, whole = 0, _NOTHING, codes.start[child], codes.start[-1] + child
     for stratum in range(groups):
-        cells = tabulate(codes, strata, stratum, other)
+        cells, first = tabulate(codes, strata, stratum, other), strata.first[stratum]
         for column in range(codes.start[other + 1] - codes.start[other]):
-            total = 0
+            rows = as_int(0)
             for cell in range(cells):
                 count = as_int(strata.table[cell, column])
-                level = codes.start[child] + strata.level[strata.first[stratum] + cell]
-                _add(sums, prior, prior.cell, level, count, 1.0)
-                total += count
-            _add(sums, prior, prior.total, child, total, -1.0)
-            occupied += total > 0
-    return _mix(prior, codes, child, occupied, sums)
+                total, rows = (
+                    _add(total, prior, lowest + strata.level[np.uint64(first + cell)], count, 1.0),
+                    rows + count,
+                )
+            total, occupied = _add(total, prior, whole, rows, -1.0), occupied + (rows > 0)
+    return _mix(prior, codes, child, occupied, total, sums)
 
 
 @inline
-def _add(sums: Floats, prior: Priors, pseudo: Ints, row: int, count: int, sign: float) -> None:
-    if count == 0:
-        return
-    log_gamma, steps = prior.log_gamma, prior.unit * count
-    if steps + pseudo[row, PRIORS - 1] + pseudo[row, len(_EVEN) - 1] + 2 * _STEP < len(log_gamma):
-        for at in range(PRIORS):
-            before = np.uint64(pseudo[row, at] - 1)  # unsigned, to spare the test for a negative index
-            sums[at] += sign * (log_gamma[before + np.uint64(steps)] - log_gamma[before])
+def _add(total: Sums, prior: Priors, row: int, count: int, sign: float) -> Sums:
+    """The log of each prior's rising factorial. A tuple stays in registers."""
+    if count < prior.rising.shape[1]:
+        known = prior.rising[np.uint64(row), np.uint64(count)]
+        a, b, c, d, e, f = known[0], known[1], known[2], known[3], known[4], known[5]
     else:
-        for at in range(PRIORS):
-            sums[at] += sign * (math.lgamma((steps + pseudo[row, at]) / _STEP) - math.lgamma(pseudo[row, at] / _STEP))
+        a, b, c, d, e, f = _rising(prior, row, count)
+    u, v, w, x, y, z = total
+    return u + sign * a, v + sign * b, w + sign * c, x + sign * d, y + sign * e, z + sign * f
+
+
+@inner
+def _rising(prior: Priors, row: int, count: int) -> Sums:
+    pseudo, steps = prior.pseudo[np.uint64(row)], prior.unit * count
+    a, b, c = _rise(prior, pseudo[0], steps), _rise(prior, pseudo[1], steps), _rise(prior, pseudo[2], steps)
+    return a, b, c, _rise(prior, pseudo[3], steps), _rise(prior, pseudo[4], steps), _rise(prior, pseudo[5], steps)
 
 
 @inline
-def _mix(prior: Priors, codes: Codes, child: int, occupied: int, sums: Floats) -> float:
+def _rise(prior: Priors, pseudo: int, steps: int) -> float:
+    if pseudo + steps <= len(prior.log_gamma):  # unsigned, to spare the test for a negative index
+        return prior.log_gamma[np.uint64(pseudo + steps - 1)] - prior.log_gamma[np.uint64(pseudo - 1)]
+    return math.lgamma((pseudo + steps) / _STEP) - math.lgamma(pseudo / _STEP)
+
+
+@inline
+def _mix(prior: Priors, codes: Codes, child: int, occupied: int, unpriced: Sums, sums: Floats) -> float:
     free, top = codes.start[child + 1] - codes.start[child] - 1, -np.inf
     for at in range(PRIORS):
-        sums[at] -= free * prior.borrowed[min(occupied, len(prior.borrowed) - 1), at]
+        sums[at] = unpriced[at] - free * prior.borrowed[min(occupied, len(prior.borrowed) - 1), at]
         top = max(top, sums[at])
     total = 0.0
     for at in range(PRIORS):
@@ -182,5 +194,5 @@ class FullTable(Family):
         keys, combination = np.unique(strides @ codes[parents.positions], return_inverse=True)
         cells = combination * child.levels + codes[child.position]
         counts = np.bincount(cells, child.weights, (len(keys) + 1) * child.levels).reshape(-1, child.levels)
-        odds = counts + scorer.priors.cell[scorer.codes.start[child.position] :][: child.levels, likeliest] / _STEP
+        odds = counts + scorer.priors.pseudo[scorer.codes.start[child.position] :][: child.levels, likeliest] / _STEP
         return Tabled(child.basis, strides, keys, odds / odds.sum(axis=1, keepdims=True))

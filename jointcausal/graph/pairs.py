@@ -37,7 +37,7 @@ def with_reverses(pairs: Ints) -> Ints:
 def distinct(pairs: Ints) -> Ints:
     """Each ordered pair once, sorted."""
     keys = np.sort(keys_of(pairs))
-    return pairs_of(keys[np.diff(keys, prepend=-1) > 0])
+    return pairs_of(np.concatenate([keys[:1], keys[1:][keys[1:] > keys[:-1]]]))
 
 
 def distinct_pairs(*lists: Ints) -> Ints:

@@ -91,7 +91,7 @@ def constrain(given: Any, table: Table, columns: Sequence[Column]) -> Constraint
     barred[:, exogenous] = True
     for cause, effect in knowledge.forbidden:
         barred[np.ix_(places(cause), places(effect))] = True
-    np.fill_diagonal(barred, False)
+    _clear_diagonal(barred)
 
     required = _required(knowledge, names, by_name)
     for a, b in required:
@@ -131,8 +131,13 @@ def tier_order(tiers: Ints, no_edges_within: Sequence[int]) -> Bools:
     barred = np.zeros((len(tiers), len(tiers)), bool)
     for tier in set(tiers.tolist()) - {-1}:
         barred[tiers == tier] = (tiers >= 0) & (tiers < tier + (tier in no_edges_within))
-    np.fill_diagonal(barred, False)
+    _clear_diagonal(barred)
     return barred
+
+
+def _clear_diagonal(barred: Bools) -> None:
+    """Pages that are never written take no memory."""
+    barred[(np.flatnonzero(barred.diagonal()),) * 2] = False
 
 
 def _matching(name: str, columns: dict[str, Column], where: str) -> list[str]:

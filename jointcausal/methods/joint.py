@@ -75,7 +75,9 @@ def _on_independent_rows(problem: Problem) -> Findings:
 
     problem.progress("sampling graphs")
     directions = Directions(causal, search)
-    rounds = tuning.SAMPLING_ROUNDS[search.fitting] * (1 + 2 * (problem.columns <= tuning.FEW_COLUMNS))
+    rounds = tuning.SAMPLING_ROUNDS[search.is_dear or search.is_wide] * (
+        1 + 2 * (problem.columns <= tuning.FEW_COLUMNS)
+    )
     posterior = sample(search, directions.of_sets, math.ceil(rounds * effort))
     choose_safest(search, posterior, directions.of_sets)
     hard = causal.program.subset(causal.program.hard)

@@ -82,7 +82,9 @@ def findings(
         "stopped_early": late,
     }
     parents, signs = relatives(search.size, search.dag)[0], np.append(signs, np.ones(search.size - size))
-    portraits, effects = zip(*(describe(search.model, at, parents[at], signs) for at in range(size)), strict=True)
+    portraits, effects = zip(
+        *search.by_model(lambda model, at: describe(model, at, parents[at], signs), range(size)), strict=True
+    )
     arcs = [
         (parent, child, *effect)
         for child in range(size)
@@ -138,12 +140,14 @@ def _measure_near_ties(causes: Causes, graph: MarkedGraph, measures: dict[str, F
 
 def _hidden(factors: pd.DataFrame, causes: Causes | None, signs: Floats, size: int) -> pd.DataFrame:
     """Those with the most effects come first. A cause has no sign of its own, and gets that of most of its effects."""
-    frame = factors[["a", "b", "strength"]].astype({"a": int, "b": int, "strength": float})
+    frame = pd.DataFrame(
+        {name: factors[name].to_numpy(kind) for name, kind in (("a", int), ("b", int), ("strength", float))}
+    )
     if causes:
         a, b = causes.arcs.T
         frame = pd.concat([frame, pd.DataFrame({"a": a, "b": b, "strength": causes.strengths * signs[b]})])
     if frame.empty:
-        return frame.reset_index(drop=True)
+        return frame
     groups = sorted((group for _, group in frame.groupby("a")), key=lambda group: (-len(group), sorted(group.b)))
     numbered = [
         group.assign(a=number, strength=group.strength * np.copysign(1, group.strength.sum()))

@@ -42,6 +42,7 @@ class Stages:
 
     def new_search(self, model: Model, constraints: Constraints | None = None) -> OrderingSearch:
         problem, prior = self.problem, EdgePrior(self.table, model.scorer, self.problem.constraints.roles)
+        prior.selection = math.log1p(problem.passed_over / problem.columns)
         return OrderingSearch(
             model, prior, constraints or problem.constraints, problem.seed, problem.threads, problem.deadline
         )
@@ -82,13 +83,13 @@ class Stages:
     def _roam(self, search: OrderingSearch) -> None:
         """By the quick scores: widen the candidates and search them, in turns, until that stops paying."""
         # Where there are categories, fits will follow and have the last word.
-        patience, rounds = (1, 2) if search.model.table.levels.any() else (2, 3)
+        patience, rounds = (1, 2 - int(search.scorer.swaps.all())) if search.model.table.levels.any() else (2, 3)
         idle = 0
         for stage in range(math.ceil(_STAGES * self.effort)):
             if search.crew.late or idle >= patience * self.effort:
                 break
             self.problem.progress(f"searching, stage {stage + 1}")
-            search.widen()
+            search.widen(afar=not search.is_wide or stage % 4 == 1)
             self.reasoner.guide(search)
             idle = idle + 1 if search.improve(rounds, _tangled(search) if stage else None) < _PROGRESS else 0
         refuse_crowded(search)
@@ -99,11 +100,13 @@ class Stages:
         for stage in range(math.ceil(_FITTED_STAGES * self.effort)):
             self.problem.progress(f"fitting each column's family, stage {stage + 1}")
             changed = refiner.refine(teams=stage == 0)
-            if search.crew.late or not (search.fitting or changed or long):
+            if search.crew.late or not (search.fitting or len(changed) or long):
                 break
-            search.widen(around=False)
+            search.widen(around=False, afar=not (search.is_wide and stage))
             self.reasoner.guide(search)
-            if search.improve(1) < _PROGRESS * search.size**0.5:
+            # Tables and lines that were kept have been searched by already.
+            settled = (search.scorer.swaps.all() or search.is_wide) and not (long or len(search.rules.arcs))
+            if search.improve(1, changed if settled else None) < _PROGRESS * search.size**0.5:
                 break
 
 

@@ -22,6 +22,7 @@ _KNOWLEDGE = """
 KnowledgeRequires(A, B) -> Causes(A, B) .
 KnowledgeForbids(A, B) -> !Causes(A, B) .
 """
+_NO_ATOMS = pd.DataFrame(columns=range(2))
 Slot = tuple[str, int]  # a predicate in upper case, and the position of an argument
 
 
@@ -113,7 +114,7 @@ def _arities(problem: Problem, rules: Sequence[Rule], builtins: Mapping[str, Bui
 def _check_atoms(rules: Sequence[Rule], builtins: Mapping[str, Builtin], arities: Mapping[str, int]) -> None:
     declared = [Predicate(name, arity) for name, arity in arities.items()]
     for name, builtin in builtins.items():
-        targets = pd.DataFrame(columns=range(builtin.arity)) if name in INFERRED | HIDDEN | LAGGED else None
+        targets = _NO_ATOMS if name in INFERRED | HIDDEN | LAGGED else None
         declared.append(Predicate(name, builtin.arity, targets=targets))
     names = {predicate.name.upper(): predicate.name for predicate in declared}
     for atom in (atom for rule in rules for atom in rule.atoms):

@@ -1,13 +1,13 @@
 """Directing the edges that a class leaves open, where curves, spread or noise fit clearly better one way round."""
 
-from functools import cache
+from copy import copy
 
 import numpy as np
 
 from jointcausal import tuning
 from jointcausal.arrays import Bools, Floats, Ints
 from jointcausal.families.copula import Copula
-from jointcausal.families.model import FAMILIES, LINEAR
+from jointcausal.families.model import FAMILIES, LINEAR, Model
 from jointcausal.graph import MarkedGraph, Reason
 from jointcausal.graph.equivalence import turned_with
 from jointcausal.graph.pairs import relatives
@@ -15,7 +15,7 @@ from jointcausal.reasoning.directions import Directions
 from jointcausal.search.ordering import OrderingSearch, Posterior
 from jointcausal.table.columns import CONTINUOUS, COUNT
 
-_MOST_WITNESSES = 30
+_MOST_WITNESSES = (30, 15)  # in a long table each is dear, and says more
 
 
 def direct_by_shape(
@@ -50,14 +50,17 @@ def _chances(search: OrderingSearch, free: Bools) -> Floats:
     if not (search.model.bends and (telling & free).any()):
         return chances
     judged = np.flatnonzero(telling & free)
-    leads = np.array([shape.lead_in_class(dag, free, arc) for arc in judged.tolist()])
+    leads = np.array(
+        search.by_model(lambda model, arc: shape.using(model).lead_in_class(dag, free, arc), judged.tolist())
+    )
     if leads.max() <= tuning.SHAPE_NATS[0]:
         return chances
 
     rows, (right, wrong) = search.scorer.rows[0], tuning.SHAPE_RECORD
-    for tail, head in dag[telling & ~free][:_MOST_WITNESSES].tolist():
-        lead = shape.lead(tail, head) / (tuning.SHAPE_NATS[0] + tuning.SHAPE_MISFIT * rows / 4)
-        right, wrong = right + (lead > 1), wrong + (lead < -1)
+    witnesses = dag[telling & ~free][: _MOST_WITNESSES[int(rows > tuning.ENOUGH_ROWS / 2)]].tolist()
+    said = np.array(search.by_model(lambda model, arc: shape.using(model).lead(*arc), witnesses))
+    bar = tuning.SHAPE_NATS[0] + tuning.SHAPE_MISFIT * rows / 4
+    right, wrong = right + (said > bar).sum(), wrong + (said < -bar).sum()
     trust = right / (right + wrong)
     doubt = min((1 - trust) * sum(tuning.SHAPE_RECORD) / tuning.SHAPE_RECORD[1], 1.5) ** 2  # 1 if there are no others
     least = np.interp(doubt, [0, 1], tuning.SHAPE_NATS)
@@ -72,8 +75,18 @@ class _Shape:
     def __init__(self, search: OrderingSearch) -> None:
         self._model, self._prior = search.model, search.prior
         self._parents = [set(members.tolist()) for members in relatives(search.size, search.dag)[0]]
-        self._best = cache(lambda child, parents: self._model.best(child, sorted(parents))[0])
+        self._scores: dict[tuple[int, frozenset[int]], float] = {}
         self._copula = Copula(self._model)
+
+    def using(self, model: Model) -> "_Shape":
+        shape = copy(self)
+        shape._model = model
+        return shape
+
+    def _best(self, child: int, parents: frozenset[int]) -> float:
+        if (child, parents) not in self._scores:
+            self._scores[child, parents] = self._model.best(child, sorted(parents))[0]
+        return self._scores[child, parents]
 
     def can_tell(self, a: int, b: int) -> bool:
         """Between two categories a table fits both ways alike, and so do lines between two Gaussians."""

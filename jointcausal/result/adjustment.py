@@ -144,6 +144,7 @@ def adjustment(result: Any, treatment: Hashable, outcome: Hashable, hidden: Iter
 
 
 def _of_result(result: Record, treatment: Hashable, outcome: Hashable) -> _Source:
+    result.need_whole("adjustment")
     findings, ends = result.findings, (result.position(treatment), result.position(outcome))
     if findings.pag is None:
         undecided, doubt = partial(undecided_neighbours, findings.graph), "the direction of"

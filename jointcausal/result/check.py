@@ -91,7 +91,8 @@ def check_graph(
     are as for `discover`. A true graph fails with a chance of about `alpha`.
     """
     check_level(alpha)
-    is_result = hasattr(graph, "findings")
+    if is_result := hasattr(graph, "findings"):
+        graph.need_whole("The check")
     if unknown := rows.keys() - set(_ROWS):
         raise InputError(f"There is no option {min(unknown)!r}.{suggestion(min(unknown), _ROWS)}")
     if data is not None:

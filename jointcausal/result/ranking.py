@@ -3,33 +3,48 @@
 import numpy as np
 import pandas as pd
 
-from jointcausal.arrays import Floats
+from jointcausal.arrays import Floats, Ints
+from jointcausal.errors import InputError
+from jointcausal.graph.pairs import find
+from jointcausal.psl.program import select_rows
 from jointcausal.result.record import Record
 from jointcausal.stats.moments import blocks, embed
-from jointcausal.stats.view import Reading, view_of
+from jointcausal.stats.view import view_as_recorded
 
-_ROWS = 50_000
+_ROWS, _BAND = 50_000, 256
+_MOST_COLUMNS = 6000
 
 
-def correlations(result: Record) -> Floats:
+def correlations(result: Record, pairs: Ints) -> Floats:
     """Their sizes, with the levels of a category together. A result from a file has those of its listed pairs."""
-    table, pairs, size = result.table, result.findings.pairs, result.findings.graph.size
-    if table is None:
-        found = np.zeros((size, size))
-        found[pairs.a, pairs.b] = found[pairs.b, pairs.a] = np.nan_to_num(pairs.get("correlation", 0))
-        return found
-    ordered = np.array([variable.ordered for variable in table.variables])
-    view = view_of(
-        table.take(np.arange(0, table.rows, 1 + table.rows // _ROWS)), Reading(ordered, (None,) * size, ordered & False)
-    )
+    if result.table is None:
+        listed = result.findings.pairs
+        known = np.nan_to_num(listed.reindex(columns=["correlation"]).to_numpy(float))
+        return np.append(known, 0)[find(pairs, listed[["a", "b"]].to_numpy(np.int64))]
+    view, found = view_as_recorded(result.table, _ROWS), np.zeros(len(pairs))
     lines, start = np.nan_to_num(embed(view), copy=False), blocks(view)
-    squares = np.add.reduceat(np.add.reduceat((lines @ lines.T / view.rows) ** 2, start[:-1]), start[:-1], axis=1)
-    return np.sqrt(squares / np.minimum.outer(np.diff(start), np.diff(start))).clip(0, 1)
+    for first in range(0, view.size, _BAND):
+        ends, at = start[first : first + _BAND + 1], np.flatnonzero(pairs[:, 0] // _BAND == first // _BAND)
+        others, places = np.unique(pairs[at, 1], return_inverse=True)
+        widths, columns = np.diff(start)[others], select_rows(start, others)[1]
+        if len(at):
+            squares = np.add.reduceat(
+                (lines[ends[0] : ends[-1]] @ lines[columns].T / view.rows) ** 2, ends[:-1] - ends[0]
+            )
+            found[at] = np.add.reduceat(squares, widths.cumsum() - widths, axis=1)[pairs[at, 0] - first, places]
+    return np.sqrt(found / np.diff(start)[pairs].min(axis=1)).clip(0, 1)
 
 
 def ranking(result: Record) -> pd.DataFrame:
     """Sure edges lead. Among faint ones a correlation says more than the search, which must choose between them."""
     findings, size = result.findings, result.findings.graph.size
+    if size > _MOST_COLUMNS:
+        raise InputError(
+            f"ranking() would list {size * (size - 1):,} pairs, and takes at most {_MOST_COLUMNS:,} columns. "
+            "Use edges and near_misses, or learn the graph around some columns."
+        )
+    every, sizes = np.triu_indices(size, 1), np.zeros((size, size))
+    sizes[every] = sizes[every[::-1]] = correlations(result, np.column_stack(every))
     confidence, lead, pairs = np.zeros((size, size)), np.zeros((size, size)), findings.pairs
     (a, b), (tail, head) = pairs[["a", "b"]].to_numpy(np.int64).T, findings.graph.edges.T
     confidence[tail, head], lead[tail, head] = 1, findings.graph.directed
@@ -37,7 +52,7 @@ def ranking(result: Record) -> pd.DataFrame:
     confidence[a, b] = confidence[b, a] = pairs.confidence.fillna(pd.Series(confidence[a, b], pairs.index)).clip(0, 1)
     lead[a, b] = (pairs.forward - pairs.backward).fillna(pd.Series(lead[a, b], pairs.index))
     lead[b, a] = -lead[a, b]
-    score = (correlations(result) * (1 + confidence) * (1 + lead / 20) + confidence**8 * (1 + lead)) / 4.1
+    score = (sizes * (1 + confidence) * (1 + lead / 20) + confidence**8 * (1 + lead)) / 4.1
     score[result.constraints.forbidden] = 0
     source, target = np.nonzero(~np.eye(size, dtype=bool))
     order, labels = np.argsort(-score[source, target], kind="stable"), pd.Index(result.labels, tupleize_cols=False)

@@ -14,18 +14,17 @@ from jointcausal.errors import InputError, suggestion
 from jointcausal.graph import Reason
 from jointcausal.graph.pairs import find, is_in, siblings, unordered, with_reverses
 from jointcausal.knowledge import Constraints
-from jointcausal.problem import Findings
+from jointcausal.problem import NEAR_MISS, Findings
 from jointcausal.psl import parse
 from jointcausal.psl.facts import natural_key
 from jointcausal.table import Column, Table
-from jointcausal.table.columns import known_name
+from jointcausal.table.columns import known_name, name_of
 from jointcausal.table.sampling import Sampling
 
 if TYPE_CHECKING:
     import networkx as nx
 
 CHECK = "check"
-NEAR_MISS = 0.05  # the least confidence at which an absent edge is reported
 _MEASURES = ["confidence", "forward", "backward", "gain"]
 _REASONS = {Reason.UNDIRECTED: "", Reason.EXTENSION: "consistency"} | dict.fromkeys(
     (Reason.MEEK_1, Reason.MEEK_2, Reason.MEEK_3, Reason.MEEK_4), "propagation"
@@ -225,8 +224,14 @@ class Record:
         used = [place for place, column in enumerate(self.columns) if not column.reason]
         return np.array(sorted(used, key=lambda place: self.columns[place].name), np.int64)
 
+    def need_whole(self, asker: str) -> None:
+        if self.settings.get("around"):
+            raise InputError(f"{asker} needs every path between the columns, and this result has only a neighbourhood.")
+
     def column(self, label: Hashable) -> Column:
         """What became of the column with this label."""
+        if self.settings.get("around") and name_of(label) not in self._by_name:
+            raise InputError(f"{name_of(label)!r} is not in the neighbourhood that was learned.")
         return self._by_name[known_name(label, self._by_name, "This result")]
 
     def position(self, label: Hashable) -> int:

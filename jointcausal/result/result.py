@@ -87,6 +87,7 @@ class Result(Record):
         """
         from jointcausal.result.effect import estimate_effect
 
+        self.need_whole("effect")
         found = estimate_effect(self, treatment, outcome, at)
         self.verdicts[f"effect of {found.treatment} on {found.outcome}, {found.contrast}"] = str(found)
         return found

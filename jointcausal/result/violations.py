@@ -39,7 +39,10 @@ def violations(sample: Sample[Table], dag: nx.DiGraph, tested: Bools) -> tuple[i
     arcs = as_pairs([arc for arc in dag.edges if arc[1] not in crowded])
     model = Model(complete(view_of(table), masks, dag=arcs).view, masks, unit=table.unit)
     parents = relatives(table.size, arcs)[0]
-    teams, in_graph = suspects(model, parents), np.isin(np.arange(table.size), list(dag))
+    teams, in_graph = (
+        suspects(model, [members.tolist() for members in parents], False),
+        np.isin(np.arange(table.size), list(dag)),
+    )
     in_graph &= [variable.ends is None for variable in table.variables]  # censoring may go with anything
     found: list[Violation] = []
     tests = 0

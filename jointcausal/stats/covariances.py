@@ -40,20 +40,13 @@ class Covariances(NamedTuple):
         for mask, rows in zip(masks[1:], kept[1:], strict=True):
             part = columns[:, ~mask]
             part = np.column_stack([part / rows**0.5, part.sum(axis=1) / rows])
-            parts.append(np.linalg.qr(part.T, mode="r").T if part.shape[1] > len(part) else part)
+            parts.append(np.transpose(np.linalg.qr(part.T, mode="r")) if part.shape[1] > len(part) else part)
         ends = np.cumsum([0, *(part.shape[1] for part in parts)])
         return found._replace(scale=view.rows / kept, removed=np.ascontiguousarray(np.hstack(parts)), ends=ends)
 
     @property
     def whole(self) -> np.ndarray:
         return self.fine if len(self.fine) else self.coarse
-
-    def among(self, columns: Ints, regime: int = 0) -> Floats:
-        block = self.whole[columns[:, None], columns].astype(float, copy=False)
-        if not regime:
-            return block
-        part = self.removed[columns, self.ends[regime] : self.ends[regime + 1]]
-        return self.scale[regime] * block - part @ part.T
 
 
 @reducing

@@ -11,7 +11,7 @@ from jointcausal.compiled.decorators import inline, lean, lean_inline
 from jointcausal.table.model import Table
 
 COLLINEAR = 1e-9  # the residual variance, of a unit, below which a column adds nothing
-_CHUNK_CELLS, _BAND = 1 << 22, 1024
+_CHUNK_CELLS, _BAND = 1 << 22, 512
 _MOST_FINE = 5000  # columns whose covariance is in double precision
 _WIDE = 24  # columns a variable, beyond which counting beats multiplying
 
@@ -57,9 +57,11 @@ def covariance_of(chunks: Iterable[Floats], width: int, rows: int) -> Floats:
         means += chunk.sum(axis=1) / rows
         chunk = chunk.astype(found.dtype, copy=False)
         for band in bands:
-            found[band] += chunk[band] @ chunk.T
+            found[band, band.start :] += chunk[band] @ chunk[band.start :].T / rows
+    for at, band in enumerate(bands):
+        for earlier in bands[:at]:
+            found[band, earlier] = found[earlier, band].T
     for band in bands:
-        found[band] /= rows
         if abs(means[band]).max() > 1e-12:
             found[band] -= np.outer(means[band], means)
     return found

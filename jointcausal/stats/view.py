@@ -73,6 +73,13 @@ def view_of(table: Table, reading: Reading | None = None) -> View:
     return View(table.names, values, tuple(variables), table, reading, unit=table.unit)
 
 
+def view_as_recorded(table: Table, most_rows: int) -> View:
+    """Of evenly spaced rows, with each variable that has an order as a line, and none on another scale."""
+    ordered, rows = np.array([variable.ordered for variable in table.variables]), table.rows
+    reading = Reading(ordered, (None,) * table.size, ordered & False)
+    return view_of(table.take(np.arange(0, rows, 1 + rows // most_rows)) if rows >= most_rows else table, reading)
+
+
 _LINE = Variable()
 
 

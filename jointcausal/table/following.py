@@ -4,11 +4,12 @@ In a series a row is more like the one before it than like those a little earlie
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from jointcausal.arrays import Floats, Ints
+from jointcausal.arrays import Floats, Ints, Singles
 from jointcausal.table.decoding import FEW_VALUES
 from jointcausal.table.drafts import Draft
 
@@ -27,14 +28,18 @@ def rows_follow(drafts: Sequence[Draft], order: Ints, groups: Ints | None) -> bo
     else:
         return False
     chosen = drafts[:: 1 + len(drafts) // _COLUMNS]
-    ranks = pd.DataFrame(np.array([draft.values[rows] for draft in chosen]).T).rank().to_numpy().T
-    steps = ranks[:, ends] - ranks[:, ends - 1]
-    far = np.mean([(ranks[:, ends] - ranks[:, ends - back]) ** 2 for back in range(2, reach + 1)], axis=0)
-    near = np.mean([(ranks[:, ends - back] - ranks[:, ends - back - 1]) ** 2 for back in range(reach)], axis=0)
-    rise, near = np.nan_to_num(far - near), np.where(np.isnan(far - near), 0, near)
+    measured = np.array([draft.categories is None and draft.distinct > FEW_VALUES for draft in chosen])
+    ranks = np.array(
+        [_ranks(draft.values[rows]) if draft.distinct > 4 else draft.values[rows] for draft in chosen], np.float32
+    )
+    earlier = [ranks.take(ends - back, axis=1) for back in range(reach + 1)]
+    steps = earlier[0] - earlier[1]
+    far = np.mean([(earlier[0] - other) ** 2 for other in earlier[2:]], axis=0)
+    near = np.mean([(one - other) ** 2 for one, other in pairwise(earlier)], axis=0)
+    rise, gaps = far - near, np.isnan(far - near)
+    rise[gaps] = near[gaps] = 0
     clear = (_z(rise) > _CLEAR) & (rise.mean(axis=1) > _RISE * near.mean(axis=1))
     # Once a file is sorted by one column, the next keys come in runs too.
-    measured = np.array([draft.categories is None and draft.distinct > FEW_VALUES for draft in chosen])
     one_way = np.minimum((steps > 0).mean(axis=1), (steps < 0).mean(axis=1)) < 1 - _ONE_WAY
     judged = (steps != 0).any(axis=1) & ~(measured & one_way)
     if (clear & judged).sum() >= 2 and any(_is_sorted(draft, rows) for draft in drafts):
@@ -45,6 +50,10 @@ def rows_follow(drafts: Sequence[Draft], order: Ints, groups: Ints | None) -> bo
 def has_trend(drafts: Sequence[Draft], steps: Ints) -> bool:
     columns = (pd.Series(draft.values) for draft in drafts[:: 1 + len(drafts) // _COLUMNS])
     return any(abs(column.corr(pd.Series(steps))) * column.count() ** 0.5 > _CLEAR + 1 for column in columns)
+
+
+def _ranks(values: Floats) -> Singles:
+    return pd.Series(values, copy=False).rank().to_numpy(np.float32)
 
 
 def _z(terms: Floats) -> Floats:

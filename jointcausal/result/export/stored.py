@@ -31,7 +31,7 @@ _EVIDENCE = {  # the frames that a method may leave out, and what they hold besi
 
 
 def dumps(result: Record) -> str:
-    findings = result.findings
+    findings, ends = result.findings, result.findings.pairs[["a", "b"]].to_numpy(np.int64)
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -46,7 +46,7 @@ def dumps(result: Record) -> str:
         "pag": findings.pag and _marked(findings.pag),
         "dag": findings.dag,
         "knowledge": _knowledge(result.constraints),
-        "pairs": findings.pairs.assign(correlation=correlations(result)[findings.pairs.a, findings.pairs.b].round(6)),
+        "pairs": findings.pairs.assign(correlation=correlations(result, ends).round(6)),
         "tests": findings.tests,
         "pulls": findings.pulls,
         "values": findings.values,
@@ -130,7 +130,7 @@ def _knowledge(constraints: Constraints) -> dict[str, Any]:
     tiers, forbidden = constraints.tiers, constraints.forbidden
     members = {tier: np.flatnonzero(tiers == tier) for tier in np.unique(tiers[tiers >= 0]).tolist()}
     closed = [tier for tier, at in members.items() if forbidden[np.ix_(at, at)].sum() == len(at) * (len(at) - 1)]
-    others: Bools = forbidden & ~tier_order(tiers, closed)
+    others: Bools = forbidden & ~tier_order(tiers, closed) if constraints.forbids else forbidden[:0]
     return {
         "tiers": tiers,
         "no_edges_within": closed,

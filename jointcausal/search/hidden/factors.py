@@ -36,10 +36,11 @@ class Factors(NamedTuple):
 
 
 def charged(size: int, dag: Ints, edge_cost: float) -> float:
-    """What the prior asks for a DAG: for its edges, for each factor, and for saying which columns that acts on."""
-    effects = np.bincount(dag[:, 0], minlength=size)[size:].tolist()
-    choices = sum(math.log(math.comb(size, count)) for count in effects)
-    return (len(dag) - sum(effects)) * edge_cost + choices + tuning.FACTOR_PRICE * len(effects)
+    """What the prior asks for a DAG: for its edges or, for each factor and hub, for saying which columns it acts on."""
+    effects = np.bincount(dag[:, 0], minlength=size)
+    choices = np.array([math.log(math.comb(size, count)) for count in effects.tolist()])
+    hubs = np.minimum(effects[:size] * edge_cost, choices[:size] + tuning.FACTOR_PRICE)
+    return float(hubs.sum() + (choices[size:] + tuning.FACTOR_PRICE).sum())
 
 
 class FactorSearch:

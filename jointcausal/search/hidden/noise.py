@@ -2,29 +2,26 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate
+from itertools import compress
 
 import numpy as np
 
 from jointcausal.arrays import Floats, Ints
-from jointcausal.compiled.decorators import lean
 from jointcausal.families.model import Model
 from jointcausal.search.hidden.subsets import choose
+from jointcausal.search.hidden.sums import NO_ROWS, Rows, Sums
 
 _MOST_COLUMNS = 160  # of the regressors among which a family is chosen
 
 
-@dataclass(frozen=True, eq=False)
 class Tied:
-    """A family by straight lines. Its noise is `weights` times the expanded `columns`."""
+    """A family by straight lines. Its noise is a sum of columns for each of the child's own: the `rows` of `Sums`."""
 
-    parents: tuple[int, ...]
-    ties: tuple[int, ...]
-    score: float
-    columns: Ints
-    weights: Floats
+    __slots__ = ("parents", "rows", "score", "ties")
+
+    def __init__(self, parents: tuple[int, ...], ties: tuple[int, ...], score: float, rows: tuple[int, int]) -> None:
+        self.parents, self.ties, self.score, self.rows = parents, ties, score, rows
 
 
 State = Mapping[int, Tied]
@@ -34,10 +31,10 @@ Offer = tuple[int, float, float]  # a variable, and what it costs as a parent an
 class Families:
     def __init__(self, model: Model) -> None:
         self.model, self.chosen = model, 0
+        self._sums, self._start = Sums(model.scorer.covariances), model.scorer.start.tolist()
         self._room = np.zeros(_MOST_COLUMNS, np.int64), np.zeros((_MOST_COLUMNS, _MOST_COLUMNS))
         self._choices: dict[tuple[object, ...], Tied | None] = {}
         self._families: dict[tuple[object, ...], Tied] = {}
-        self._bare: Callable[[int], Tied] = cache(self._itself)
         self._own: Callable[[int, frozenset[int]], float] = cache(self._by_own_family)
 
     def best(
@@ -77,14 +74,14 @@ class Families:
 
     def shared(self, members: list[int], state: State) -> tuple[Floats, Ints]:
         """The covariance of what their parents alone leave of these variables, and where each one's columns start."""
-        noises = []
+        noises, regimes = [], self.model.scorer.regime
         for child in members:
             family = state[child]
-            parts = [*map(self._bare, family.parents), *(state[other] for other in family.ties), self._bare(child)]
-            gram, columns, weights, start = self._gram(child, parts)
-            slopes, given = _slopes(gram, np.arange(start[-2]), start[-2]), start[len(family.parents)]
-            noises.append(Tied((), (), 0.0, columns, weights[start[-2] :] - slopes[:, :given] @ weights[:given]))
-        return self._gram(members[0], noises)[::3]
+            parts = [*map(self._bare, family.parents), *(state[other].rows for other in family.ties), self._bare(child)]
+            gram, start = self._sums.gram(parts, regimes[child])
+            given = np.ones(len(parts) - 1, np.bool_)
+            noises.append(self._sums.add_left(parts, gram, start, given, len(family.parents)))
+        return self._sums.gram(noises, regimes[members[0]])
 
     def _choose(
         self,
@@ -94,61 +91,37 @@ class Families:
         parents: tuple[int, ...],
         ties: tuple[int, ...],
     ) -> Tied | None:
-        scorer, others = self.model.scorer, [other for other, _, _ in offers]
-        parts = [part for other, noise in zip(others, noises, strict=True) for part in (self._bare(other), noise)]
-        if sum(len(part.weights) for part in (*parts, self._bare(child)) if part) > _MOST_COLUMNS:
+        parts: list[Rows] = []
+        costs: list[float] = []
+        flags: list[bool] = []
+        scorer = self.model.scorer
+        for (other, arc, tie), noise in zip(offers, noises, strict=True):
+            parts += self._bare(other), noise.rows if noise else NO_ROWS
+            costs += arc, tie
+            flags += arc == -math.inf or (arc < math.inf and other in parents), tie < math.inf and other in ties
+        parts.append(self._bare(child))
+        if sum([end - first for first, end in parts]) > _MOST_COLUMNS:
             return None
         self.chosen += 1
-        gram, columns, weights, start = self._gram(child, [*parts, self._bare(child)])
-        costs, chosen = np.array([offer[1:] for offer in offers], float).ravel(), np.zeros((2, len(parts)), np.bool_)
-        chosen[0] = [flag for other in others for flag in (other in parents, other in ties)]
-        chosen[0] = chosen[0] & (costs < math.inf) | (costs == -math.inf)
-        regime = scorer.regime[child]
-        score = choose(gram, start, costs, chosen, scorer.rows[regime], scorer.charge[regime], *self._room)
-        picked = np.flatnonzero(chosen[0]).tolist()
-        key = child, *(parts[at] for at in picked)
+        regime, chosen = scorer.regime[child], np.array([flags, flags], np.bool_)
+        gram, start = self._sums.gram(parts, regime)
+        score = choose(
+            gram, start, np.array(costs), chosen, scorer.rows[regime], scorer.charge[regime], *self._room
+        )
+        picked = list(compress(range(len(costs)), chosen[0].tolist()))
+        key = child, *[parts[at] for at in picked]
         if key not in self._families:
-            rows = np.flatnonzero(chosen[0].repeat(np.diff(start[:-1])))
-            noise = weights[start[-2] :] - _slopes(gram, rows, start[-2]) @ weights[rows]
-            used, score = noise.any(axis=0), score + costs[chosen[0] & (costs > -math.inf)].sum()
-            parents, ties = (tuple(others[at // 2] for at in picked if at % 2 == side) for side in (0, 1))
-            self._families[key] = Tied(parents, ties, float(score), columns[used], noise[:, used])
+            score += sum([costs[at] for at in picked if costs[at] > -math.inf])
+            parents, ties = (tuple([offers[at // 2][0] for at in picked if at % 2 == side]) for side in (0, 1))
+            rows = self._sums.add_left(parts, gram, start, chosen[0], len(costs))
+            self._families[key] = Tied(parents, ties, score, rows)
         return self._families[key]
 
-    def _gram(self, child: int, parts: list[Tied | None] | list[Tied]) -> tuple[Floats, Ints, Floats, Ints]:
-        present = [part for part in parts if part]
-        every = np.concatenate([part.columns for part in present])
-        start = np.array([0, *accumulate(len(part.weights) if part else 0 for part in parts)])
-        columns = np.array(sorted(set(every.tolist())))
-        weights, places = np.zeros((start[-1], len(columns))), columns.searchsorted(every)
-        shapes = np.array([part.weights.shape for part in present])
-        _scatter(np.concatenate([part.weights.ravel() for part in present]), shapes, places, weights)
-        covariance = self.model.scorer.covariances.among(columns, self.model.scorer.regime[child])
-        return weights @ covariance @ weights.T, columns, weights, start
-
-    def _itself(self, variable: int) -> Tied:
-        columns = np.arange(*self.model.scorer.start[variable : variable + 2])
-        return Tied((), (), 0.0, columns, np.eye(len(columns)))
+    def _bare(self, variable: int) -> Rows:
+        return self._start[variable], self._start[variable + 1]
 
     def _by_own_family(self, child: int, parents: frozenset[int]) -> float:
         model = self.model
         if len(parents) >= len(model.scratch.parents):
             return -math.inf
         return max(model.score(child, family, sorted(parents)) for family in model.offered(child))
-
-
-def _slopes(gram: Floats, rows: Ints, child: int) -> Floats:
-    return np.linalg.solve(gram[rows[:, None], rows] + 1e-9 * np.eye(len(rows)), gram[rows, child:]).T.astype(float)
-
-
-@lean
-def _scatter(cells: Floats, shapes: Ints, places: Ints, out: Floats) -> None:
-    """Blocks of these shapes, one below the other, with their columns at these places."""
-    cell = row = first = 0
-    for block in range(len(shapes)):
-        for _ in range(shapes[block, 0]):
-            for at in range(first, first + shapes[block, 1]):
-                out[row, places[at]] = cells[cell]
-                cell += 1
-            row += 1
-        first += shapes[block, 1]

@@ -18,6 +18,7 @@ from jointcausal.families.model import LINEAR
 from jointcausal.graph.pairs import as_pairs, relatives, with_reverses
 from jointcausal.search.hidden.noise import Families, Offer, Tied
 from jointcausal.search.hidden.signs import neighbours, triangles
+from jointcausal.search.hidden.sums import NO_ROWS
 from jointcausal.search.ordering import OrderingSearch
 
 _TINY = 0.01  # nats
@@ -66,6 +67,7 @@ class TieSearch:
         self.near = neighbours(size, np.vstack([search.dag, wanted]))
         self._start = np.where(np.arange(size) < seen, search.best.place.clip(0), 0)
         self._costs: dict[tuple[int, int], tuple[Offer, float, float]] = {}
+        self._menus: dict[int, list[Offer]] = {}  # all that a child's neighbours would offer
         self._price = tuning.TIE_PRICE[0]
         self._unwished = True  # whether ties that no rule asks for are allowed
         self._random = np.random.default_rng(seed)
@@ -81,7 +83,7 @@ class TieSearch:
             self._restart()
             self._anneal(tuning.TIE_SWEEPS[0] * any(nats > 0 for nats in self._wished.values()))
         else:
-            self._price, self._costs = tuning.TIE_PRICE[1], {}
+            self._price, self._costs, self._menus = tuning.TIE_PRICE[1], {}, {}
             self._widen()
             self._anneal(tuning.TIE_SWEEPS[1])
         return bool(len(self.ties()))
@@ -144,11 +146,12 @@ class TieSearch:
     def _restart(self) -> None:
         self.state: State = _Lazy(self._first_family)
         self.place: list[float] = self._start.tolist()
+        self._menus.clear()
 
     def _first_family(self, child: int) -> Tied:
         parents = self._first[child]
         family = self.families.best(child, tuple((other, -math.inf, math.inf) for other in parents), {}, (), ())
-        return family or Tied(parents, (), 0.0, np.zeros(0, np.int64), np.zeros((0, 0)))
+        return family or Tied(parents, (), 0.0, NO_ROWS)
 
     def _with(self, changed: State) -> State:
         state = _Lazy(self.state.__getitem__)
@@ -200,12 +203,13 @@ class TieSearch:
         return {child: family for child, family in state.items() if family is not self.state[child]}
 
     def _offers(self, child: int) -> tuple[Offer, ...]:
-        offers = []
-        for other in sorted(self.near[child]):
-            if self.place[other] < self.place[child]:
-                _, arc, _ = offer = self._cost(other, child)[0]
-                offers.append(offer if self._unwished or self._is_wished(other, child) else (other, arc, math.inf))
-        return tuple(offers)
+        if child not in self._menus:
+            self._menus[child] = [
+                (other, arc, tie if self._unwished or self._is_wished(other, child) else math.inf)
+                for other, arc, tie in (self._cost(other, child)[0] for other in sorted(self.near[child]))
+            ]
+        place, here = self.place, self.place[child]
+        return tuple([offer for offer in self._menus[child] if place[offer[0]] < here])
 
     def _is_wished(self, a: int, b: int) -> bool:
         return self._wished.get((a, b), 0) > 0

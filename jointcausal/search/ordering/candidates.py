@@ -44,7 +44,7 @@ class Candidates:
     def lacks(self, pairs: Ints) -> Bools:
         """Whether some direction of each is neither ruled out nor a candidate."""
         arcs = with_reverses(pairs)
-        return ((self.numbers(arcs) < 0) & self._are_allowed(arcs)).reshape(2, -1).any(axis=0)
+        return np.logical_or(*((self.numbers(arcs) < 0) & self._are_allowed(arcs)).reshape(2, -1))
 
     def barred(self, first: int, end: int) -> Bools:
         """[child - first, parent]: whether the knowledge rules the arc out."""

@@ -1,9 +1,9 @@
 """Threads that run the search's kernels, and stop when time is up or the user interrupts."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from queue import SimpleQueue
 from typing import TypeVar
 
 import numpy as np
@@ -31,24 +31,25 @@ class Crew:
 
         Even one thread is not the caller's own, which has to stay free to notice Ctrl-C.
         """
-        idle: SimpleQueue[Workspace] = SimpleQueue()
-        for workspace in self.workspaces:
-            idle.put(workspace)
+        waiting, outcomes = iter(enumerate(jobs)), {}
+        left = threading.Event()
 
-        def do(job: Job) -> Outcome:
-            workspace = idle.get()
-            try:
-                return work(workspace, job)
-            finally:
-                idle.put(workspace)
+        def do(workspace: Workspace) -> None:
+            for at, job in waiting:
+                if left.is_set():
+                    return
+                outcomes[at] = work(workspace, job)
 
         self.stop[0] = hurry and self.late
         with ThreadPoolExecutor(len(self.workspaces)) as pool:
             try:
-                futures = [pool.submit(do, job) for job in jobs]
+                futures = [pool.submit(do, workspace) for workspace in self.workspaces[: len(jobs)]]
                 while wait(futures, timeout=0.05).not_done:
                     self.stop[0] = hurry and self.late
             finally:
                 self.stop[0] = True
+                left.set()
         self.stop[0] = False
-        return [future.result() for future in futures]
+        for future in futures:
+            future.result()
+        return [outcomes[at] for at in range(len(jobs))]

@@ -37,7 +37,7 @@ def suspects(model: Model, parents: list[list[int]], squares: bool, deadline: fl
     columns, residuals, known = _bounded(columns), _bounded(residuals), np.vstack(arcs)
     known = known[: int(4 * _WORK / columns.shape[1])]
     found = [_scan(residuals, columns, known, columns, deadline)]
-    if (rows := min(int(2 * _WORK / width**2), _MOST_ROWS // 2)) >= _FEWEST_ROWS:
+    if (rows := min(int(2 * _WORK / width**2), _MOST_ROWS // 3)) >= _FEWEST_ROWS:
         pairs = np.column_stack(np.triu_indices(width, 1))
         short = np.ascontiguousarray(columns[:, :rows])
         triples, strengths = _scan(short, short, pairs, np.ascontiguousarray(residuals[:, :rows]), deadline)

@@ -15,7 +15,7 @@ from jointcausal.search.ordering.search import LANES, OrderingSearch
 from jointcausal.search.ordering.state import SLOTS, Chain, as_sets
 
 _WARM_UP = (4.0, 2.0, 1.5, 1.0)  # so that the runs part ways
-_DRAWS = 18  # from one run
+_DRAWS = (18, 12)  # from one run, by quick scores and by dear ones
 Classify = Callable[[Ints], Ints]  # from DAGs, as a set of slots for each child, to what their classes direct
 
 
@@ -27,8 +27,9 @@ class Posterior(NamedTuple):
 
 
 def sample(search: OrderingSearch, classify: Classify, rounds: int) -> Posterior:
-    schedule = np.append(_WARM_UP, np.full(_DRAWS, tuning.SAMPLING_TEMPERATURE))
-    drawn = np.zeros((LANES * (1 if search.crew.late else rounds), _DRAWS, search.size), np.int64)
+    draws = _DRAWS[search.is_dear or search.is_wide]
+    schedule = np.append(_WARM_UP, np.full(draws, tuning.SAMPLING_TEMPERATURE))
+    drawn = np.zeros((LANES * (1 if search.crew.late else rounds), draws, search.size), np.int64)
     search.run([schedule] * len(drawn), drawn=drawn)
     samples = np.vstack([search.best.parents, *drawn])
     parts = np.array_split(samples, min(len(search.crew.workspaces), 1 + samples.size // 100_000))

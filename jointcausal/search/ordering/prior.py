@@ -62,6 +62,7 @@ class EdgePrior:
         self._table, self._twins = table, np.arange(size)  # the same number for identical columns
         self._compared: set[tuple[int, int]] = set()
         self._faint_cost, self._brake = math.inf, 0.0
+        self.selection = 0.0  # on every edge, where the columns were picked from more for seeming to be tied
         self.surcharge = 0.0  # on every edge, where rules that were weighed account for some of them
         self.bends = np.zeros(size)  # for each variable, the nats that its family owes to more than lines
         self.cost = math.log(2 + table.size * (table.size - 1) / 2)
@@ -78,7 +79,7 @@ class EdgePrior:
         cost = min(surcharge - math.log(_density(counts, np.exp(_GAINS - surcharge))), self._faint_cost)
         room = tuning.RULES_ROOM * counts[cost < _GAINS].sum() + len(self.names) / 4 + 10
         self._brake = min(max(self._brake + tuning.BRAKE * math.log(max(edges, 1) / room), 0), blanket)
-        self.cost = cost + self._brake
+        self.cost = cost + self._brake + self.selection
 
     def allow_for_faint(self, counts: Ints) -> None:
         """Lower the cost if many pairs gain a little more than chance would. This needs the gains of straight lines."""
@@ -92,14 +93,19 @@ class EdgePrior:
         fits = np.log(1 - clear - shares + clear * for_clear + shares * for_faint) @ counts
         faint = shares[(fits - tuning.FAINT_PRICE * (shares[:, 0] > 0)).argmax(), 0]
         even = float(np.interp(0, np.log(clear * for_clear + faint * for_faint), _GAINS))
-        self._faint_cost = max(even, tuning.FAINT_COST + 2 * math.log(width)) if faint else math.inf
+        self._faint_cost = (
+            max(even, tuning.FAINT_COST + 2 * math.log(width)) if faint and not self.selection else math.inf
+        )
 
     def follow(self, dag: Ints, favour: Floats) -> None:
-        """Note how many effects each variable has in a DAG, and the identical columns that it joins.
+        """Note how many edges and effects each variable has in a DAG, and the identical columns that it joins.
 
         Of those, the one that the rules `favour` most stands for all.
         """
         self._effects, dag = np.bincount(dag[:, 0], minlength=len(self.names)), dag[dag[:, 0] < self.seen]
+        degrees = np.bincount(dag.ravel(), minlength=len(self.names))
+        beyond = np.maximum(degrees - np.dot(tuning.HUB, [2 * len(dag) / self.seen, 1]), 1e-9)
+        self._hub_costs = np.log(self.seen / beyond) + tuning.SURCHARGE
         levels = self._table.levels[dag]
         alike = dag[(levels[:, 0] == levels[:, 1]) & (levels[:, 0] > 0)]
         for a, b in sorted(set(map(tuple, np.sort(alike, axis=1).tolist())) - self._compared):
@@ -126,7 +132,11 @@ class EdgePrior:
     def costs(self, a: Ints, b: Ints) -> Floats:
         """Of the arcs a -> b."""
         # No fitted shape is quite right, and any column that goes with its error would pass for a parent.
-        costs = self.cost + self.surcharge + tuning.MISFIT * np.maximum(self.bends[a], self.bends[b])
+        costs = self.surcharge + tuning.MISFIT * np.maximum(self.bends[a], self.bends[b])
+        # A hub has a density of its own, as a hidden cause has. Otherwise a hidden copy of it would be cheaper.
+        costs += np.minimum(
+            self.cost, np.minimum(self._hub_costs[a], self._hub_costs[b]) + self.selection + self._brake
+        )
         if self.seen < len(self.names):
             effects = np.where(self._effects[a] > 0, self._effects[a], self.seen / 2)
             odds = np.clip(np.log((self.seen - effects + 1) / effects), tuning.LOADING_COST, self.cost)

@@ -24,15 +24,14 @@ class Refiner:
 
     def __init__(self, search: OrderingSearch) -> None:
         self._search, self._model = search, search.model
-        self._teamed = 0
         self._heard: set[tuple[int, ...]] = set()
         self._refined = np.zeros(search.size, np.bool_)
 
-    def refine(self, teams: bool) -> bool:
-        """Also look for parents that matter only together, if `teams`. Says whether anything changed."""
+    def refine(self, teams: bool) -> Ints:
+        """Also look for parents that matter only together, if `teams`. Returns the variables that this concerns."""
         search = self._search
         parents, children = ([members.tolist() for members in lists] for lists in relatives(search.size, search.dag))
-        teamed = self._teamed
+        teamed: list[int] = []
         found = (
             suspects(self._model, parents, search.is_wide, search.crew.deadline)
             if teams and self._model.bends
@@ -59,18 +58,21 @@ class Refiner:
             if near < search.seen and not search.roles[near] and self._is_plain(near) and not menus.get(near):
                 menus[near] = self._menu(search.crew.workspaces[0], near, parents[near], children[near])
         if found is not None and not search.crew.late:
-            for child, family in self._teams(found[found[:, 1] != found[:, 2]], parents, children):
+            for child, family, joining in self._teams(found[found[:, 1] != found[:, 2]], parents, children):
                 menu = menus.get(child) or self._model.offered(child)
                 menus[child] = sorted({*menu, family} - {LINEAR})
+                teamed += [child, *joining]
         self._refined[[child for child, menu in menus.items() if menu]] = True
         changed = {child: menu for child, menu in menus.items() if menu and menu != self._model.offered(child)}
         search.reoffer(changed)
         for child in asked:
             search.prior.bends[child] = self._bend(child, parents[child])
-        return bool(changed) or self._teamed > teamed
+        return np.unique(np.array([*changed, *teamed], np.int64))
 
-    def _teams(self, triples: Ints, parents: list[list[int]], children: list[list[int]]) -> list[tuple[int, int]]:
-        """Register the teams that pay. Returns each one's child, with the family in which it does."""
+    def _teams(
+        self, triples: Ints, parents: list[list[int]], children: list[list[int]]
+    ) -> list[tuple[int, int, list[int]]]:
+        """Register the teams that pay. Returns each one's child, the family in which it does, and its members."""
         search, model = self._search, self._model
         tried: dict[int, list[list[int]]] = defaultdict(list)
         below = cache(partial(descendants, children))
@@ -98,8 +100,7 @@ class Refiner:
         for (child, joining), family in zip(jobs, search.crew.map(judge, jobs), strict=True):
             if family >= 0:
                 search.candidates.team_up(child, np.array(joining), search.best.parents)
-                found.append((child, family))
-        self._teamed += len(found)
+                found.append((child, family, joining))
         return found
 
     def _bend(self, child: int, parents: list[int]) -> float:
@@ -124,15 +125,11 @@ class Refiner:
             return False
         if model.view.reading.scales[child]:
             return True
+        tried = search.best.place < search.best.place[child]
         if search.is_wide:
-            others = [
-                at for at in search.slots.variable[child, : search.slots.filled[child]].tolist() if at not in parents
-            ]
-        else:
-            earlier = search.best.place < search.best.place[child]
-            earlier[parents] = False
-            others = np.flatnonzero(earlier)
-        family = model.suited[child][-1]
+            tried[:], tried[search.slots.variable[child, : search.slots.filled[child]]] = False, True
+        tried[parents] = False
+        others, family = np.flatnonzero(tried), model.suited[child][-1]
         straight = model.run(measure, child, LINEAR, parents, (), scratch)
         bent = model.run(measure, child, family, parents, others, scratch)
         curves = scratch.gains[: len(others)].copy()
@@ -150,7 +147,8 @@ class Refiner:
             now.append(model.score(child, family, parents, others, scratch))
             gains = np.where(model.table.levels[others] | (family != TABLE), scratch.gains[: len(others)], -np.inf)
             next_.append(now[-1] + max(gains.max(initial=0) - search.prior.cost + tuning.NEAR, 0))
-        kept |= {max(zip(np.round(scores, 2), suited, strict=True))[1] for scores in (now, next_)}
+        favour = np.array([tuning.TABLE_LEAD * (family == TABLE and TABLE in kept) for family in suited])
+        kept |= {max(zip(np.round(scores + favour, 2), suited, strict=True))[1] for scores in (now, next_)}
         # Reversing an arc takes a parent away, or makes one of a child.
         turned = [[*parents, other] for other in children[:_MOST_TURNS]] + [parents[1:]] * bool(parents)
         for trial in turned if len(kept) < len(suited) else ():

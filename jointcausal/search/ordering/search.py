@@ -1,6 +1,7 @@
 """Annealing over causal orders: many short runs from the best DAG so far, whose better parts it takes over."""
 
 import math
+from collections.abc import Callable, Sequence
 from graphlib import TopologicalSorter
 from itertools import product
 
@@ -14,7 +15,7 @@ from jointcausal.graph.pairs import NO_PAIRS, as_pairs, distinct_pairs, is_in, u
 from jointcausal.knowledge import Constraints
 from jointcausal.knowledge.roles import are_given
 from jointcausal.search.ordering.candidates import Candidates, both_ways, two_steps
-from jointcausal.search.ordering.crew import Crew
+from jointcausal.search.ordering.crew import Crew, Job, Outcome
 from jointcausal.search.ordering.moves import measure, sweep
 from jointcausal.search.ordering.objective import NO_RULES, Rules, arrange
 from jointcausal.search.ordering.prior import EdgePrior, tally
@@ -87,6 +88,11 @@ class OrderingSearch:
         return not self.scorer.exact.all()
 
     @property
+    def is_dear(self) -> bool:
+        """Whether some child's scores take time by the row, as fits and counts do."""
+        return self.fitting or bool(self.scorer.swaps.any())
+
+    @property
     def is_wide(self) -> bool:
         """Whether it has too many pairs for any but lines and tables to be tried on all."""
         return self.size > tuning.WIDE
@@ -106,16 +112,18 @@ class OrderingSearch:
         """Find a first DAG, with the pairs in `seeds` among the candidates."""
         self.candidates.admit(both_ways(seeds))
         self.candidates.admit(both_ways(self._near_misses(self.best._replace(place=1 - self.best.place))))
-        temperatures = np.array([max(self.scorer.rows[0] / 200, 2), 1])
+        temperatures = np.array([max(self.scorer.rows[0] / (1000 if self.scorer.swaps.any() else 200), 2), 1])
         for turn in range(rounds):
             self.widen(around=turn == rounds - 1)
             self.best = self.run([temperatures])[0]
             self._settled = True
 
-    def widen(self, around: bool = True) -> None:
-        """Admit the pairs that nearly improve a family and, if `around`, those two steps apart."""
+    def widen(self, around: bool = True, afar: bool = True) -> None:
+        """Admit the pairs two steps apart, if `around`, and any from `afar` that nearly improve a family."""
         dag = self.dag
-        self.candidates.admit(both_ways(np.vstack([dag, self._near_misses(self.best)])), self.best.parents)
+        self.candidates.admit(
+            both_ways(np.vstack([dag, self._near_misses(self.best) if afar else NO_PAIRS])), self.best.parents
+        )
         if around:
             self.candidates.admit(both_ways(two_steps(self.size, dag)))
         self._refresh()
@@ -151,7 +159,7 @@ class OrderingSearch:
         rows = self.scorer.rows[0]
         # Fits, and the counts of a long table, are too dear for roaming. They follow a search by quicker scores.
         dear = self.fitting or (self.scorer.swaps.any() and rows > tuning.ENOUGH_ROWS)
-        hottest = math.log(8 if dear else max(rows / (100 if self.scorer.swaps.any() else 30), 8))
+        hottest = math.log(8 if dear else max(rows / (300 if self.scorer.swaps.any() else 30), 8))
         for _ in range(rounds):
             if self.crew.late:
                 break
@@ -183,6 +191,10 @@ class OrderingSearch:
 
         self.crew.map(work, range(len(chains)))
         return chains
+
+    def by_model(self, work: Callable[[Model, Job], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
+        """Each thread has a model of its own, since a model has one scratch."""
+        return self.crew.map(lambda own, job: work(self.model.using(own.scratch), job), jobs, hurry=False)
 
     def take(self, trial: Chain) -> None:
         """Keep the better parts of `trial` and the best chain."""
@@ -235,7 +247,7 @@ class OrderingSearch:
             np.empty(len(objective.constant)),
             np.array([seed], np.uint64),
             np.zeros(1, np.int64),
-            tuning.REACH[self.fitting],
+            tuning.REACH[self.is_dear],
             self.crew.stop,
         )
 
