@@ -68,3 +68,15 @@ def test_help_loads_no_numerical_library():
     loaded = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
     assert b"discover" in done.stdout and "typer" in loaded
     assert not loaded & {"numba", "pandas", "numpy"}
+
+
+def test_only_one_part_knows_of_numba():
+    def libraries(tree):
+        for node in ast.walk(tree):
+            yield from [alias.name for alias in node.names] if isinstance(node, ast.Import) else ()
+            yield from [node.module] if isinstance(node, ast.ImportFrom) else ()
+
+    knowing = {
+        m for m, tree in MODULES.items() if any(name.startswith(("numba", "llvmlite")) for name in libraries(tree))
+    }
+    assert {module.split(".")[0] for module in knowing} == {"compiled"}

@@ -7,11 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Integral
+from time import monotonic
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from joblib.parallel import LokyBackend, get_active_backend
 
 from jointcausal.api import arguments
 from jointcausal.api.discovery import discover
@@ -22,6 +24,7 @@ from jointcausal.result.result import Result
 from jointcausal.table.limits import MIN_ROWS
 
 _DISTINCT = 1 - 1 / math.e
+_WORTH_PROCESSES = 6.0  # seconds; each takes two or three to start
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +68,16 @@ def bootstrap(
         raise InputError("bootstrap cannot use a test function of yours, which would not see the resampled rows.")
     if options.get("around") is not None:
         raise InputError("bootstrap needs the whole graph. Call discover with around on samples of the rows instead.")
+    started = monotonic()
     result = discover(data, method, seed=seed, n_jobs=n_jobs, progress=progress, **options)
+    seconds = monotonic() - started
     # Bound to the function, the table travels with each task. As an argument, joblib would park it on one
     # Dask worker, and lose it with that worker.
     task = partial(_one_resample, _portable(result, options), method, seed)
     tasks = (delayed(task)(number) for number in range(resamples))
     counts: Counter[tuple[int, int, bool]] = Counter()
     failures = []
-    for done, outcome in enumerate(Parallel(n_jobs, return_as="generator")(tasks), 1):
+    for done, outcome in enumerate(_workers(n_jobs, resamples * seconds)(tasks), 1):
         if isinstance(outcome, str):
             failures.append(outcome)
         else:
@@ -86,6 +91,13 @@ def bootstrap(
         warnings.warn(message, DataWarning, stacklevel=2)
     finished = resamples - len(failures)
     return Bootstrap(result, _frequencies(result, counts, finished), finished, tuple(failures))
+
+
+def _workers(n_jobs: int, seconds: float) -> Parallel:
+    """`seconds` is about what the work would take here."""
+    backend, _ = get_active_backend()
+    n_jobs = 1 if isinstance(backend, LokyBackend) and seconds < _WORTH_PROCESSES else n_jobs
+    return Parallel(n_jobs, return_as="generator" if backend.supports_return_generator else "list")
 
 
 class _Portable(NamedTuple):

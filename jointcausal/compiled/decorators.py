@@ -26,12 +26,15 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
 
 
 @cache
-def callback(function: Callable[..., Any], signature: Any) -> Any:
+def callback(function: Callable[..., Any], *references: Any) -> Any:
     """A kernel that allocates nothing, with an `address` by which others can call it.
+
+    It takes these types of references and then three integers, and returns a float.
 
     numba optimises a kernel again for each level of callers above it, but not if they know only its address.
     """
     options: dict[str, Any] = {**_ALWAYS, "_nrt": False, "fastmath": _REORDERED}
+    signature = numba.float64(*references, *[numba.int64] * 3)
     kernel: Any = CFunc(function, normalize_signature(signature), {}, options)
     kernel._cache = cache_for(function)
     kernel.compile()

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba import float64, int64
 from numpy.random import Generator
 
 from jointcausal.arrays import Floats, Singles
@@ -132,7 +131,7 @@ class Regression(Family):
 
     @cached_property
     def address(self) -> int:
-        return callback(self.rows, float64(_BATCH, int64, int64, int64)).address
+        return callback(self.rows, _BATCH).address
 
     def draw(self, predictors: Floats, extras: Floats, random: Generator) -> Floats:
         """Only a family that suits variables without levels needs this."""

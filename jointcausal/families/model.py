@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import float64, int64
 from numpy.typing import ArrayLike
 
 from jointcausal import tuning
@@ -221,4 +220,4 @@ class Model:
 
 @cache
 def _address(kernel: Callable[..., float]) -> int:
-    return callback(kernel, float64(*_KINDS, int64, int64, int64)).address
+    return callback(kernel, *_KINDS).address

@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
+from jointcausal.arrays import Ints
 from jointcausal.errors import InputError
+from jointcausal.graph.pairs import keys_of
 from jointcausal.independence.batch import Log, join_logs
 from jointcausal.methods.constraint import chosen_test
 from jointcausal.problem import Findings, Problem
@@ -21,15 +23,17 @@ from jointcausal.search.skeleton.triples import triples
 # p-value, hence the high bar. A pair that no test parts needs 0.5: a quarrel over direction lowers Adj too.
 THRESHOLDS = 0.85, 0.05
 _DEPTH = 3
+_LOUDEST = 200  # so many hold Adj below one minus any lower p-value, to within a thousandth
 _MOST_TESTS, _MOST_COLUMNS = 2_000_000, 45
 _ADVICE = "method='cn-psl' reads only the tests that matter, and copes with thousands of columns."
 
 
 def pc_psl(problem: Problem) -> Findings:
-    return findings(*last_inference(problem))
+    return findings(*last_inference(problem, _LOUDEST))
 
 
-def last_inference(problem: Problem) -> tuple[Inference, Evidence]:
+def last_inference(problem: Problem, loudest: int | None = None) -> tuple[Inference, Evidence]:
+    """If only the method's own rule reads the p-values, it gets each pair's `loudest` highest."""
     size, solver = problem.table.size, choice(problem, "solver", SOLVERS)
     book = read_rules(problem, "pc-psl")
     depth = min(_DEPTH if problem.max_depth is None else problem.max_depth, max(size - 2, 0))
@@ -45,7 +49,10 @@ def last_inference(problem: Problem) -> tuple[Inference, Evidence]:
 
     evidence = Evidence(test, size, problem.alpha, log)
     facts = evidence.of_triples(triples(size, pairs, shields=pairs[:0]))
-    facts["Independent"] = _p_values(problem.table.names, log.take(log.dof > 0))
+    heard = log.take(log.dof > 0)
+    if loudest and problem.rules is None and not book.only(book.by_user).uses("Independent"):
+        heard = heard.take(_highest(heard, loudest))
+    facts["Independent"] = _p_values(problem.table.names, heard)
     # Columns that are never seen to vary together give no reason for an edge.
     tested, weakest = weakest_tests(log)
     pairs = candidates(book, tested[log.dof[weakest] > 0])
@@ -64,6 +71,12 @@ def _refuse_if_too_large(size: int, depth: int) -> None:
             f"{2 * tests + math.perm(size, 4) // 2:,} rules. Its limits are {_MOST_TESTS:,} tests, which a "
             f"lower max_depth helps with, and {_MOST_COLUMNS} columns. {_ADVICE}"
         )
+
+
+def _highest(log: Log, count: int) -> Ints:
+    pairs = np.unique(keys_of(log.queries), return_inverse=True)[1]
+    order = np.argsort(2.0 * pairs - log.p_value)
+    return np.sort(order[np.arange(len(order)) - pairs[order].searchsorted(pairs[order]) < count])
 
 
 def _p_values(names: tuple[str, ...], log: Log) -> Atoms:

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -46,6 +47,8 @@ def solve(
     pull = Pull(np.zeros(program.size) + rho, np.zeros(program.size) + centre)
     if solver == "admm":
         from jointcausal.psl.admm import minimise
+    elif not find_spec("cvxpy"):
+        raise InputError("the solver 'osqp' needs cvxpy and osqp, which this Python lacks; install them, or use 'admm'")
     else:
         from jointcausal.psl.convex import minimise
     solution = minimise(program, pull, start, tolerance, max_iterations, deadline)

@@ -68,6 +68,8 @@ def prepare_experiment(
 ) -> Prepared:
     """`interventions` is masks, or a column's label."""
     frame = as_frame(data, MIN_ROWS if options.weights is None else 2)
+    if not frame.shape[1]:
+        raise InputError("The table has no columns.")
     source = Path(data).name if isinstance(data, str | PathLike) else ""
     if isinstance(interventions, str | int):
         frame, interventions = split_interventions(frame, interventions)

@@ -1,5 +1,6 @@
 """A result as networkx and pgmpy objects."""
 
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -24,6 +25,8 @@ def to_networkx(result: Record) -> "nx.DiGraph":
 
 
 def to_pgmpy(result: Record, kind: str) -> Any:
+    if not find_spec("pgmpy"):
+        raise InputError("This needs pgmpy, which is not installed. to_networkx() and to_dag() work without it.")
     from pgmpy.base import DAG, PDAG
 
     if kind == "dag":

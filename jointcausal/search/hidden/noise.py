@@ -105,9 +105,7 @@ class Families:
         self.chosen += 1
         regime, chosen = scorer.regime[child], np.array([flags, flags], np.bool_)
         gram, start = self._sums.gram(parts, regime)
-        score = choose(
-            gram, start, np.array(costs), chosen, scorer.rows[regime], scorer.charge[regime], *self._room
-        )
+        score = choose(gram, start, np.array(costs), chosen, scorer.rows[regime], scorer.charge[regime], *self._room)
         picked = list(compress(range(len(costs)), chosen[0].tolist()))
         key = child, *[parts[at] for at in picked]
         if key not in self._families:

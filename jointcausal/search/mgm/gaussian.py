@@ -27,6 +27,14 @@ class GaussianLoss:
         self.value = math.nan
         self.unexplained = np.ones(len(start) - 1)  # the share of each variable's variance
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether `gradient` is right everywhere, and not only where a descent starts."""
+        return True
+
+    def sharpen(self) -> None:
+        """Make it less rough, if it is not."""
+
     def curvature(self, edges: Ints) -> Floats:
         """Roughly, the second derivative of the loss in the parameters of each edge."""
         a, b = edges.T

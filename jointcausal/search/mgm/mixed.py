@@ -12,6 +12,7 @@ from jointcausal.search.mgm.gaussian import GaussianLoss
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 _CHUNK_CELLS = 1 << 18  # about what stays in a core's cache
+_SAMPLE = 12_000  # rows
 
 
 def contrasts(levels: int) -> Floats:
@@ -27,6 +28,8 @@ class MixedLoss(GaussianLoss):
 
     Of the rows of `values`, which have no gaps, it keeps the `variables` that vary, in order of their number
     of levels with the continuous first. Levels that do not occur are dropped.
+
+    In a long table the gradient is that of a sample, plus what that was off by at the first call with these blocks.
     """
 
     def __init__(self, values: Floats, discrete: Ints, mapper: Mapper = map) -> None:
@@ -45,13 +48,17 @@ class MixedLoss(GaussianLoss):
         parts = -(-self.rows // step)
         cuts = np.arange(1, parts) * self.rows // parts
         self._chunks = [np.empty((start[-1], size), np.float32) for size in np.diff([0, *cuts, self.rows])]
+        self._anchor: Blocks | None = None
+        self._sampled, rows = parts, np.arange(self.rows)
+        if self.rows > 3 * _SAMPLE:
+            self._sampled, rows = -(-_SAMPLE // step), np.random.default_rng(0).permutation(self.rows)
         for at, j in enumerate(self.variables):
             if at < count:
-                columns = ((values[j] - values[j].mean()) / values[j].std())[None]
+                columns = ((values[j] - values[j].mean()) / values[j].std())[None, rows]
             else:
                 basis = bases[self.levels[at]]
                 centred = (basis - self.shares[at - count] @ basis)[np.cumsum(counts[j] > 0) - 1]
-                columns = centred.T.astype(np.float32).take(values[j].astype(np.intp), axis=1)
+                columns = centred.T.astype(np.float32).take(values[j, rows].astype(np.intp), axis=1)
             for chunk, part in zip(self._chunks, np.split(columns, cuts, axis=1), strict=True):
                 chunk[start[at] : start[at + 1]] = part
         covariance = np.zeros((start[-1], start[-1]))
@@ -85,25 +92,38 @@ class MixedLoss(GaussianLoss):
 
     def gradient(self, blocks: Blocks, slopes: Floats, intercepts: Floats) -> tuple[Floats, Floats]:
         by_slope, _ = super().gradient(blocks, slopes, intercepts)
-        by_intercept = np.zeros(len(intercepts))
+        if not self._groups:
+            return by_slope, intercepts
+        gradient = self._by_rows(blocks, slopes, intercepts, self._chunks[: self._sampled])
+        if not self.is_exact:
+            if blocks is not self._anchor:
+                self._anchor, self._error = blocks, self._by_rows(blocks, slopes, intercepts, self._chunks) - gradient
+            gradient += self._error
+        return by_slope + gradient[: len(slopes)], gradient[len(slopes) :]
+
+    @property
+    def is_exact(self) -> bool:
+        return self._sampled >= len(self._chunks) or not self._groups
+
+    def sharpen(self) -> None:
+        self._sampled *= 4
+
+    def _by_rows(self, blocks: Blocks, slopes: Floats, intercepts: Floats, chunks: list[Singles]) -> Floats:
         first = blocks.first[self.start[self.count] :]
 
-        def of_chunk(chunk: Singles) -> tuple[Floats, Singles]:
+        def of_chunk(chunk: Singles) -> Floats:
             residuals, _ = self._residuals(blocks, slopes, intercepts, False, chunk)
             products = np.zeros(len(slopes))
             correlate(first, blocks.other, residuals, chunk, products)
-            return products, residuals.sum(axis=1)
+            return np.append(products, residuals.sum(axis=1))
 
-        for products, sums in self._map(of_chunk, self._chunks) if self._groups else ():
-            by_slope += products / self.rows
-            by_intercept += sums / self.rows
-        return by_slope, by_intercept
+        return np.sum(list(self._map(of_chunk, chunks)), axis=0) / sum(chunk.shape[1] for chunk in chunks)
 
     def _full_gradient(self, blocks: Blocks, slopes: Floats, intercepts: Floats, out: Singles) -> float:
         loss = super()._full_gradient(blocks, slopes, intercepts, out)
         ours = out[self.start[self.count] :]
         ours[:] = 0
-        results = map(partial(self._residuals, blocks, slopes, intercepts, True), self._chunks)
+        results = self._map(partial(self._residuals, blocks, slopes, intercepts, True), self._chunks)
         for chunk, (residuals, part) in zip(self._chunks, results, strict=True):
             ours += residuals @ chunk.T
             loss += part / self.rows

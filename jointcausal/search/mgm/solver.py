@@ -13,6 +13,8 @@ from jointcausal.graph.pairs import NO_PAIRS, distinct_pairs
 from jointcausal.search.mgm.blocks import Blocks, Singles
 from jointcausal.search.mgm.gaussian import GaussianLoss
 
+_CLOSE = 12  # steps, within which a descent stays where a sampled gradient is as good as the whole
+
 
 class Penalty(NamedTuple):
     """The edge a - b costs `by_kinds[kind[a], kind[b]] * weight[a] * weight[b]` times its block's norm."""
@@ -50,20 +52,24 @@ def minimise(loss: GaussianLoss, penalty: Penalty, effort: Effort, warm: Fit | N
     """Solve on a working set of edges, add those outside it that most want in, and repeat."""
     fit = warm or Fit(NO_PAIRS, np.zeros(0), loss.intercepts)
     gradients = np.empty_like(loss.covariance)
-    settled = warm is None
+    settled, before = warm is None, math.inf
     for _ in range(effort.rounds):
         if time.monotonic() > effort.deadline:
             break
         blocks = Blocks.of(fit.edges, loss.start)
         loss.survey(blocks, fit.parameters[blocks.parameter], fit.intercepts, gradients)
+        value = loss.value + float(penalty.of(fit.edges) @ blocks.norms(fit.parameters))
+        if value > before + 1e-6 * abs(before):
+            loss.sharpen()
+        before = value
         newcomers = _newcomers(gradients, loss.start, penalty, fit.edges, effort)
         if settled and not len(newcomers):
             return replace(fit, converged=True)
         # While many edges are still arriving, precision would be wasted.
         tolerance = max(effort.tolerance, 0.1 * (len(newcomers) > 0.1 * len(fit.edges)))
         blocks = Blocks.of(np.vstack([fit.edges, newcomers]), loss.start)
-        fit = _descend(loss, blocks, penalty.of(blocks.edges), fit, effort._replace(tolerance=tolerance))
-        settled = fit.converged and tolerance == effort.tolerance
+        fit, steps = _descend(loss, blocks, penalty.of(blocks.edges), fit, effort._replace(tolerance=tolerance))
+        settled = fit.converged and tolerance == effort.tolerance and (loss.is_exact or steps < _CLOSE)
     return replace(fit, converged=False)
 
 
@@ -72,10 +78,11 @@ def marginal_edges(loss: GaussianLoss, penalty: Penalty, effort: Effort) -> Ints
     return _newcomers(loss.covariance, loss.start, penalty, NO_PAIRS, effort)
 
 
-def _descend(loss: GaussianLoss, blocks: Blocks, costs: Floats, fit: Fit, effort: Effort) -> Fit:
+def _descend(loss: GaussianLoss, blocks: Blocks, costs: Floats, fit: Fit, effort: Effort) -> tuple[Fit, int]:
     """Accelerated proximal gradient (FISTA) with restarts, in a metric that scales each block.
 
-    The step follows the curvature met along the way, so that each costs one gradient and no line search.
+    The step follows the curvature met along the way, so that each costs one gradient and no line search. Returns the
+    number of steps too.
     """
     count = len(blocks.edge)
     by_edge = loss.curvature(blocks.edges)
@@ -86,8 +93,9 @@ def _descend(loss: GaussianLoss, blocks: Blocks, costs: Floats, fit: Fit, effort
     point: Floats = np.concatenate([fit.parameters, np.zeros(count - len(fit.parameters)), fit.intercepts])
     ahead = last_ahead = point
     last_gradient: Floats = np.zeros(len(point))
-    step, momentum, converged = 0.5, 1.0, False
-    for _ in range(effort.steps):
+    step, momentum, converged, steps = 0.5, 1.0, False, 0
+    while steps < effort.steps:
+        steps += 1
         by_slope, by_intercept = loss.gradient(blocks, ahead[blocks.parameter], ahead[count:])
         gradient: Floats = np.concatenate([np.bincount(blocks.parameter, by_slope, count), by_intercept])
         moved = ahead - last_ahead
@@ -109,7 +117,7 @@ def _descend(loss: GaussianLoss, blocks: Blocks, costs: Floats, fit: Fit, effort
         ahead = point + advance * ((momentum - 1) / (momentum + 2))
         momentum += 1
     kept = blocks.norms(point[:count]) > 0
-    return Fit(blocks.edges[kept], point[:count][kept[blocks.edge]], point[count:], converged=converged)
+    return Fit(blocks.edges[kept], point[:count][kept[blocks.edge]], point[count:], converged=converged), steps
 
 
 def _newcomers(gradients: Singles, start: Ints, penalty: Penalty, edges: Ints, effort: Effort) -> Ints:
