@@ -26,7 +26,7 @@ LAYERS = [
     "table graph",
     "psl",
     "compiled",
-    "errors arrays shipped tuning",
+    "errors arrays shipped threads tuning",
 ]
 DEPTH = {part: depth for depth, line in enumerate(LAYERS) for part in line.split()}
 

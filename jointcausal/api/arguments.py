@@ -2,15 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
-from threadpoolctl import ThreadpoolController
 
 from jointcausal.arrays import Ints
 from jointcausal.errors import InputError, check_level
@@ -42,17 +39,6 @@ def threads(n_jobs: Any) -> int:
         raise InputError(f"n_jobs must be a number of threads, or -1 for one a core, not {n_jobs!r}.")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(cores + 1 + int(n_jobs), 1) if n_jobs < 0 else int(n_jobs)
-
-
-def blas_threads(count: int) -> AbstractContextManager[object]:
-    """Products of matrices keep to `n_jobs` too, and to any lower limit that is in force."""
-    pools = _pools()
-    return pools.limit(limits=min([count, *(pool["num_threads"] for pool in pools.info())]))
-
-
-@cache
-def _pools() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 def centres(around: Any, columns: Sequence[Column]) -> list[str]:

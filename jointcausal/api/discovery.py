@@ -21,6 +21,7 @@ from jointcausal.table.columns import DISCRETE, GROUPS, LIMITED, ORDINAL, TIME, 
 from jointcausal.table.preparing import prepare_experiment
 from jointcausal.table.reading import FilePath
 from jointcausal.table.sampling import RowOptions, Sampling
+from jointcausal.threads import using
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -153,7 +154,10 @@ def discover(
         raise InputError(f"A test function of yours reads the rows as they are, and so cannot honour {clash[0]}.")
     honoured, is_named = "groups" in METHODS[method].takes and not callable(test), arguments.naming(knowledge, texts)
     rows = RowOptions(weights, groups, time, lags, censored, honoured, is_named)
-    table, columns, set_rows, sampling, warned, source = prepare_experiment(data, types, missing, interventions, rows)
+    with using(threads):
+        table, columns, set_rows, sampling, warned, source = prepare_experiment(
+            data, types, missing, interventions, rows
+        )
     problem = Problem(
         table,
         with_derived(constrain(knowledge, table, columns), table, columns),
@@ -174,7 +178,7 @@ def discover(
         progress=progress,
     )
     settings, centres = _settings(method, problem, time_limit), arguments.centres(around, columns)
-    with arguments.blas_threads(threads):
+    with using(threads):
         problem, columns = near(problem, columns, centres) if centres else (problem, columns)
         with memory.enough_for(problem, method):
             findings = with_clear_arrows(run_recast(run, problem, columns))

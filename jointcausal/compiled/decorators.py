@@ -7,19 +7,22 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core.ccallback import CFunc
+from numba.core.compiler import Compiler
 from numba.core.sigutils import normalize_signature
 
 from jointcausal.compiled.cache import cache_for
+from jointcausal.compiled.pipeline import Brief, ForLinking
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _ALWAYS: dict[str, Any] = {"error_model": "numpy"}
-_JIT: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True}
+_JIT: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, "pipeline_class": Brief}
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
-        kernel: Any = numba.njit(**_ALWAYS, **options, **_JIT)(function)
-        kernel._cache = cache_for(function)
+        kernel: Any = numba.njit(**_ALWAYS, **_JIT | options)(function)
+        if options.get("pipeline_class") is not ForLinking:
+            kernel._cache = cache_for(function)
         return kernel
 
     return decorate
@@ -35,7 +38,7 @@ def callback(function: Callable[..., Any], *references: Any) -> Any:
     """
     options: dict[str, Any] = {**_ALWAYS, "_nrt": False, "fastmath": _REORDERED}
     signature = numba.float64(*references, *[numba.int64] * 3)
-    kernel: Any = CFunc(function, normalize_signature(signature), {}, options)
+    kernel: Any = CFunc(function, normalize_signature(signature), {}, options, Brief)
     kernel._cache = cache_for(function)
     kernel.compile()
     return kernel
@@ -50,12 +53,13 @@ lean_inline = _compiler(_nrt=False, forceinline=True)  # where a call would cost
 summing = _compiler(_nrt=False, fastmath=_REORDERED)
 
 # The same for kernels that only other kernels call. Calling one from Python crashes.
-inner = _compiler(_nrt=False, no_cpython_wrapper=True)
-inline = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
-reducing = _compiler(_nrt=False, no_cpython_wrapper=True, fastmath=_REORDERED)
-elementwise = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True, fastmath={"contract"})
+_INNER = {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": ForLinking}
+inner = _compiler(**_INNER)
+inline = _compiler(**_INNER, forceinline=True)
+reducing = _compiler(**_INNER, fastmath=_REORDERED)
+elementwise = _compiler(**_INNER, forceinline=True, fastmath={"contract"})
 
-allocating = _compiler(fastmath=_REORDERED)
+allocating = _compiler(fastmath=_REORDERED, pipeline_class=Compiler)
 
 # numba compiles a callee once for each constant or width of integer that it is given, unless that is cast.
 as_int: Callable[[Any], int] = np.int64  # type: ignore[assignment]

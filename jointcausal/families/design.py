@@ -15,6 +15,7 @@ from jointcausal.families.basis import Basis, basis_of, interpolate
 from jointcausal.stats.scales import KNOTS
 from jointcausal.stats.view import View
 from jointcausal.table.columns import CONTINUOUS
+from jointcausal.threads import each
 
 PSEUDO_ROWS = 32  # lead the real ones, with a level each and no parents, so that no level is ever impossible
 OWN_SCALE = 4  # a measurement's scale combines at most so many of its functions
@@ -51,12 +52,13 @@ def draw_up(view: View, regime: Ints, weights: Floats, bends: bool) -> Drawing:
     table, size, rows = view.source, view.size, view.rows
     width = min(max(round(1.5 * math.log(rows) - 2), 3), max(_ROOMY_CELLS // table.values.size, 2)) if bends else 1
     measured = [CONTINUOUS in variable.kinds or not len(variable.points) for variable in table.variables]
-    bases, steps = [], {}
-    for at in range(size):
+
+    def survey(at: int) -> tuple[Basis, tuple[Floats | None, Floats | float] | None]:
         ordered = np.sort(table.numbers(at)) if measured[at] else np.zeros(0)
-        bases.append(basis_of(view, at, ordered, width))
-        if len(ordered):
-            steps[at] = _steps(ordered, table.numbers(at))
+        return basis_of(view, at, ordered, width), _steps(ordered, table.numbers(at)) if len(ordered) else None
+
+    surveys = list(each(survey, range(size), rows))
+    bases, steps = [basis for basis, _ in surveys], {at: found for at, (_, found) in enumerate(surveys) if found}
     start = np.cumsum([1, *(len(basis.heights) for basis in bases)])
     responses, total = np.zeros((size, 2 + OWN_SCALE), np.int64), int(start[-1])
     for at, (step, _) in steps.items():
@@ -83,8 +85,9 @@ def draw_up(view: View, regime: Ints, weights: Floats, bends: bool) -> Drawing:
     )
     design.columns[0], design.weights[:, real], units = 1, weights, np.zeros((size, 2))
     dither = np.random.default_rng(0).random(rows + size) - 0.5
-    for at, basis in enumerate(bases):
-        values = table.values[at]
+
+    def fill(at: int) -> None:
+        values, basis = table.values[at], bases[at]
         places = values if basis.levelled else basis.places(values)
         interpolate(basis.heights, places, design.columns[start[at] : start[at + 1]], PSEUDO_ROWS)
         if basis.levelled or basis.atom >= 0:
@@ -98,6 +101,8 @@ def draw_up(view: View, regime: Ints, weights: Floats, bends: bool) -> Drawing:
             if step is not None:
                 places = basis.places(table.numbers(at) + step * dither[at : at + rows])
             units[at] = _add_responses(design, at, basis, places, log_steps, weights[regime[at]])
+
+    list(each(fill, range(size), rows))
     return Drawing(design, bases, units)
 
 

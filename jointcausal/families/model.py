@@ -31,6 +31,7 @@ from jointcausal.stats.counts import encode
 from jointcausal.stats.covariances import Covariances
 from jointcausal.stats.moments import blocks
 from jointcausal.stats.view import View
+from jointcausal.threads import each
 
 # The first two are quick enough for the search to roam with. Of two that score the same, the later is chosen.
 FAMILIES: tuple[Family, ...] = (
@@ -80,7 +81,7 @@ class Model:
             masks=pack(masks),
             covariances=Covariances.of(view, masks),
             start=start,
-            worth=unit * np.array([self.table.information(at) for at in range(size)]),
+            worth=unit * np.array(list(each(self.table.information, range(size), view.rows))),
             codes=codes,
             priors=priors(codes, unit),
             design=drawing.design,

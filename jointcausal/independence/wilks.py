@@ -39,7 +39,7 @@ def expand(table: View) -> Expanded:
         nothing = np.zeros((0, 0))
         return Expanded(covariance, start, table.rows, np.zeros(table.size, np.bool_), nothing, nothing > 0)
     columns, present = np.nan_to_num(embed(table), copy=False), ~np.isnan(table.values)
-    covariance = covariance_of([columns], len(columns), table.rows)
+    covariance = covariance_of(lambda rows: columns[:, rows], len(columns), table.rows)
     return Expanded(covariance, blocks(table), table.rows, np.asarray(~present.all(axis=1)), columns, present)
 
 

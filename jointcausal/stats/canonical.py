@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from jointcausal.arrays import Floats, Ints
 from jointcausal.stats.scales import standardise
 from jointcausal.table.model import Sample, Table
+from jointcausal.threads import each
 
 Hashes = NDArray[np.uint64]
 _DIGITS = 5  # of a standardised value, so that a change of units does not show
@@ -38,11 +39,15 @@ def canonical(sample: Sample) -> Canon:
     fixed, signs = np.zeros(table.rows, np.uint64), np.ones(table.size)
     ordered = [at for at, variable in enumerate(table.variables) if variable.ordered]
     step = max(_CELLS // table.rows, 1)
-    for first in range(0, len(ordered), step):
+
+    def keys_from(first: int) -> Hashes:
         chosen = ordered[first : first + step]
         block = np.nan_to_num(standardise(np.array([table.numbers(at) for at in chosen])), copy=False)
         signs[chosen] = np.where(np.vecdot(block, np.abs(block)) < 0, -1, 1)
-        fixed += _rows(np.rint(np.abs(block) * 10**_DIGITS).astype(np.uint64))
+        return _rows(np.rint(np.abs(block) * 10**_DIGITS).astype(np.uint64))
+
+    for part in each(keys_from, range(0, len(ordered), step), _CELLS * (len(ordered) > step)):
+        fixed += part
     signs[[variable.counted or variable.ends is not None for variable in table.variables]] = 1
     for mask in sample.interventions.values():
         fixed += _rows(mask[None].astype(np.uint64))
@@ -63,12 +68,13 @@ def canonical(sample: Sample) -> Canon:
 
 def column_order(table: Table) -> Ints:
     """By a number that follows from each column's values, whatever their units, coding and order."""
-    keys = np.empty(table.size)
-    for at in range(table.size):
+
+    def key_of(at: int) -> float:
         if table.levels[at]:
-            keys[at] = np.sqrt(np.bincount(table.codes(at))).sum()
-        else:
-            keys[at] = np.nanmean(abs(standardise(table.values[at, None].copy())))
+            return np.sqrt(np.bincount(table.codes(at))).sum()
+        return float(np.nanmean(abs(standardise(table.values[at, None].copy()))))
+
+    keys = np.array(list(each(key_of, range(table.size), table.rows)))
     if (np.diff(np.sort(keys)) > 1e-9).all():
         return np.argsort(keys)
     part = canonical(Sample(table, {})).sample.head(1000).table

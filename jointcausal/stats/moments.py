@@ -1,7 +1,7 @@
 """Covariances of a table whose discrete columns are expanded to indicators, and regressions on them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from jointcausal.arrays import Floats, Ints
 from jointcausal.compiled.decorators import inline, lean, lean_inline
 from jointcausal.table.model import Table
+from jointcausal.threads import each
 
 COLLINEAR = 1e-9  # the residual variance, of a unit, below which a column adds nothing
 _CHUNK_CELLS, _BAND = 1 << 22, 512
@@ -44,26 +45,39 @@ def moments(table: Table) -> Moments:
     width = int(start[-1])
     if width > _WIDE * table.size:
         return Moments(_by_counting(table, contrasts), start, float(table.rows))
-    step = max(_CHUNK_CELLS // max(width, 1), width)
-    chunks = (_expand(table.values[:, first : first + step], start, contrasts) for first in range(0, table.rows, step))
-    return Moments(covariance_of(chunks, width, table.rows), start, float(table.rows))
+    found = covariance_of(lambda rows: _expand(table.values[:, rows], start, contrasts), width, table.rows)
+    return Moments(found, start, float(table.rows))
 
 
-def covariance_of(chunks: Iterable[Floats], width: int, rows: int) -> Floats:
-    """Of columns that come some rows at a time. A very large one is in single precision, and never held twice."""
+def covariance_of(columns: Callable[[slice], Floats], width: int, rows: int) -> Floats:
+    """`columns` gives some of their rows. A very large covariance is in single precision, and never held twice."""
     found, means = np.zeros((width, width), precision_for(width)), np.zeros(width)
-    bands = [slice(first, first + _BAND) for first in range(0, width, _BAND)]
-    for chunk in chunks:
-        means += chunk.sum(axis=1) / rows
-        chunk = chunk.astype(found.dtype, copy=False)
-        for band in bands:
-            found[band, band.start :] += chunk[band] @ chunk[band.start :].T / rows
-    for at, band in enumerate(bands):
-        for earlier in bands[:at]:
-            found[band, earlier] = found[earlier, band].T
-    for band in bands:
-        if abs(means[band]).max() > 1e-12:
-            found[band] -= np.outer(means[band], means)
+    step, bands = max(_CHUNK_CELLS // max(width, 1), width), [slice(at, at + _BAND) for at in range(0, width, _BAND)]
+    parts = [slice(first, first + step) for first in range(0, rows, step)]
+
+    def add(part: slice, onto: Floats) -> tuple[Floats, Floats]:
+        chunk = columns(part)
+        sums, chunk = chunk.sum(axis=1), chunk.astype(found.dtype, copy=False)
+
+        def add_band(band: slice) -> None:
+            onto[band, band.start :] += chunk[band] @ chunk[band.start :].T / rows
+
+        list(each(add_band, bands, chunk.size * (len(bands) > 1)))
+        return onto, sums / rows
+
+    if len(bands) > 1 or len(parts) == 1:
+        means += sum(add(part, found)[1] for part in parts)
+    else:
+        for products, share in each(lambda part: add(part, np.zeros((width, width))), parts, _CHUNK_CELLS):
+            found, means = found + products, means + share
+
+    def mirror(band: slice) -> None:
+        for later in bands[bands.index(band) + 1 :]:
+            found[later, band] = found[band, later].T
+
+    list(each(mirror, bands, width * _BAND * (len(bands) > 1)))
+    for band in bands if abs(means).max() > 1e-12 else ():
+        found[band] -= np.outer(means[band], means)
     return found
 
 

@@ -4,7 +4,7 @@ Covariances, and so the tests, MGM and the first stage of the search, read this 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from jointcausal.stats.moments import Moments, blocks, embed, moments
 from jointcausal.stats.scales import Scale, fit_scale, standardise
 from jointcausal.table.columns import CONTINUOUS, COUNT, DISCRETE, ORDINAL
 from jointcausal.table.model import Table, Variable
+from jointcausal.threads import Outcome, each
 
 _CELLS = 1 << 20  # handled at once
 _TELLING_ROWS = 50_000  # are enough to choose by
@@ -68,8 +69,8 @@ def view_of(table: Table, reading: Reading | None = None) -> View:
         if table.levels[at] or reading.scaled[at]:
             values[at] = scale(table.numbers(at)) if scale and reading.scaled[at] else table.numbers(at)
         variables[at] = _LINE
-    for first in range(0, len(lines), step):
-        values[lines[first : first + step]] = standardise(values[lines[first : first + step]])
+    parts = [lines[first : first + step] for first in range(0, len(lines), step)]
+    list(each(lambda some: values.__setitem__(some, standardise(values[some])), parts, _CELLS * (len(parts) > 1)))
     return View(table.names, values, tuple(variables), table, reading, unit=table.unit)
 
 
@@ -107,7 +108,7 @@ def _choose(whole: Table) -> Reading:
         scaled[bent] = _suit_their_scales(plain, smooth, np.flatnonzero(bent))
     if graded.any():
         free = view_of(table, Reading(ordered & ~graded, tuple(scales), bent))
-        line, levels = np.hstack([ties.sum(axis=2) for ties in _ties((smooth, free), np.flatnonzero(graded))])
+        line, levels = np.hstack(list(_ties((smooth, free), np.flatnonzero(graded), lambda ties: ties.sum(axis=2))))
         lined[graded] = line >= np.where(measured[graded], 0.5, 1) * levels
         telling = line + levels > 0
         if table.levels.all() and telling.any() and lined[graded][telling].mean() < _SURVEY:
@@ -129,10 +130,9 @@ def _misshapen(view: View, lines: Ints) -> list[int]:
 
 def _suit_their_scales(plain: View, smooth: View, bent: Ints) -> Bools:
     """Each is fitted to its closest partners twice: by a line with any noise, and as a Gaussian on its scale."""
-    leads, each = np.full(len(bent), np.nan), (row for ties in _ties((smooth,), bent) for row in ties[0])
-    for at, (variable, ties) in enumerate(zip(bent.tolist(), each, strict=True)):
-        tied = np.flatnonzero(ties > 0)
-        partners = [other for other in tied[np.argsort(-ties[tied])[:2]] if not plain.levels[other]]
+    leads, closest = np.full(len(bent), np.nan), np.vstack(list(_ties((smooth,), bent, _closest)))
+    for at, variable in enumerate(bent.tolist()):
+        partners = [other for other in closest[at] if other >= 0 and not plain.levels[other]]
         if partners:
             pairs = ([view.values[[variable, other]] for other in partners] for view in (plain, smooth))
             raw, scaled = ([pair[:, ~np.isnan(pair).any(axis=0)] for pair in some] for some in pairs)
@@ -141,6 +141,15 @@ def _suit_their_scales(plain: View, smooth: View, bent: Ints) -> Bools:
     # One column's comparison is noisy, and the columns of one table tend to be alike, so the table votes too.
     compared = ~np.isnan(leads)
     return ~compared | (leads + 2 * np.median(leads[compared] if compared.any() else 0) > 0)
+
+
+def _closest(ties: Floats) -> Ints:
+    """Each one's two best partners, or -1."""
+    found, own = np.empty((ties.shape[1], 2), np.int64), np.arange(ties.shape[1])
+    for place in 0, 1:
+        best = ties[0].argmax(axis=1)
+        found[:, place], ties[0, own, best] = np.where(ties[0, own, best] > 0, best, -1), 0
+    return found
 
 
 def _linear_information(pair: Floats) -> float:
@@ -153,8 +162,8 @@ def _linear_information(pair: Floats) -> float:
     return float((entropies[:2] - entropies[2:]).max())
 
 
-def _ties(forms: tuple[View, ...], chosen: Ints) -> Iterator[Floats]:
-    """[form, some of the chosen, other]: the nats that an edge would bring, with the other in its better form."""
+def _ties(forms: tuple[View, ...], chosen: Ints, summary: Callable[[Floats], Outcome]) -> Iterator[Outcome]:
+    """Summaries of [form, some of the chosen, other]: the nats of an edge, with the other in its better form."""
     size, rows = forms[0].size, forms[0].rows
     widths = np.concatenate([np.diff(blocks(form)) for form in forms])
     owner, first = np.repeat(np.arange(len(forms) * size), widths), np.cumsum(widths) - widths
@@ -164,7 +173,8 @@ def _ties(forms: tuple[View, ...], chosen: Ints) -> Iterator[Floats]:
     # One odd row can have a rare level in many columns, and must not pass for a tie between them.
     np.nan_to_num(columns, copy=False).clip(-_FAR, _FAR, out=columns)
     charges = (widths * max(tuning.CHARGE * math.log(rows), 1)).astype(np.float32)
-    for some in np.array_split(chosen, 1 + len(chosen) * len(owner) // (4 * _CELLS)):
+
+    def of_some(some: Ints) -> Outcome:
         own = (some + size * np.arange(len(forms))[:, None]).ravel()
         nats = (columns[np.isin(owner, own)] @ columns.T) ** 2 / (2 * rows)
         if widths.max() > 1:
@@ -172,4 +182,7 @@ def _ties(forms: tuple[View, ...], chosen: Ints) -> Iterator[Floats]:
         nats -= widths[own, None].astype(np.float32) * charges
         nats = nats.reshape(len(forms), len(some), len(forms), size).max(axis=2) - (math.log(size) + 1)
         nats[:, np.arange(len(some)), some] = 0
-        yield np.maximum(nats, 0, out=nats)
+        return summary(np.maximum(nats, 0, out=nats))
+
+    parts = np.array_split(chosen, 1 + len(chosen) * len(owner) // (4 * _CELLS))
+    return each(of_some, parts, _CELLS * (len(parts) > 1))

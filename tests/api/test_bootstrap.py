@@ -77,3 +77,9 @@ def test_a_cluster_gives_the_same_results_even_when_a_worker_is_lost(tmp_path):
     assert there.equals(here)
     assert remote.resamples == 60
     assert remote.edges.equals(jc.bootstrap(FRAME, n_jobs=1, **options).edges)
+
+
+def test_processes_without_a_generator_give_the_same_results():
+    with joblib.parallel_config(backend="multiprocessing"):
+        found = jc.bootstrap(FRAME, "fges", 4, n_jobs=2)
+    assert found.edges.equals(jc.bootstrap(FRAME, "fges", 4, n_jobs=1).edges)

@@ -25,7 +25,7 @@ def package(tmp_path):
     folder = tmp_path / "jointcausal"
     folder.mkdir()
     (folder / "compiled").mkdir()
-    for name in "__init__", "errors", "compiled/__init__", "compiled/cache", "compiled/decorators":
+    for name in "__init__", "errors", "compiled/__init__", "compiled/cache", "compiled/decorators", "compiled/pipeline":
         shutil.copy(Path(jointcausal.__file__).parent / f"{name}.py", folder / f"{name}.py")
     (folder / "caller.py").write_text(CALLER)
     (folder / "callee.py").write_text(CALLEE.format(1))
@@ -61,11 +61,11 @@ def kernels():
     def double(x):
         return 2 * x
 
-    def triple(x):
-        return 3 * x
+    def mean(a, b, c):
+        return (a + b + c) / 3
 
-    kernel, by_address = decorators.lean(double), decorators.callback(triple, "float64(float64)")
-    assert (kernel(2), kernel(0.25), by_address.ctypes(1.5)) == (4, 0.5, 4.5)
+    kernel, by_address = decorators.lean(double), decorators.callback(mean)
+    assert (kernel(2), kernel(0.25), by_address.ctypes(1, 2, 6)) == (4, 0.5, 3)
     return sum(kernel.stats.cache_hits.values()) + by_address.cache_hits
 
 

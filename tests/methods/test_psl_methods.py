@@ -9,6 +9,7 @@ from causal_oracle import marks, noise, oracle, oracle_problem
 from typer.testing import CliRunner
 
 import jointcausal as jc
+from jointcausal import simulate
 from jointcausal.cli import app
 from jointcausal.experiments import lucas
 from jointcausal.methods.pc_psl import last_inference
@@ -198,3 +199,12 @@ def test_rules_command_lists_examples_and_names_its_choices():
     listed = [line.split()[0] for line in runner.invoke(app, ["rules", "--examples"]).stdout.splitlines()]
     assert listed and all(jc.psl.parse(runner.invoke(app, ["rules", name]).stdout, auto=True) for name in listed)
     assert "Did you mean 'pc-psl'" in str(runner.invoke(app, ["rules", "pcpsl"]).exception)
+
+
+def test_pc_psl_loses_nothing_by_the_quieter_tests(monkeypatch):
+    frame = simulate.linear_gaussian(simulate.random_dag(16, 2, seed=1), 300, seed=1)
+    short = jc.discover(frame, "pc-psl")
+    monkeypatch.setattr("jointcausal.methods.pc_psl._LOUDEST", None)
+    whole = jc.discover(frame, "pc-psl")
+    assert short.report["potentials"] < whole.report["potentials"]
+    assert abs(short.matrix("Adj") - whole.matrix("Adj")).max(axis=None) < 2e-3

@@ -143,3 +143,14 @@ def test_gaps_are_neither_a_level_nor_a_zero():
         found, whole = pairs(learn(gappy).edges), pairs(learn(frame).edges)
         assert frozenset("uv") not in found
         assert len(whole & pairs(dag.edges) - found) <= 1
+
+
+def test_a_long_sorted_table_reaches_the_optimum_of_all_its_rows(monkeypatch):
+    frame = simulate.lee_hastie(simulate.random_dag(12, 3, seed=1), 30_000, seed=1)
+    frame = frame.sort_values(list(frame.select_dtypes("category")))
+    exact = jc.mgm(frame, 0.02)
+    monkeypatch.setattr("jointcausal.search.mgm.mixed._SAMPLE", 1000)
+    monkeypatch.setattr("jointcausal.search.mgm.mixed._CHUNK_CELLS", 1)
+    sampled = jc.mgm(frame, 0.02)
+    assert sampled.converged and sampled.objective == pytest.approx(exact.objective, abs=1e-5)
+    assert len(nx.symmetric_difference(sampled.graph, exact.graph).edges) <= 1

@@ -4,8 +4,11 @@ import pytest
 from causal_oracle import table_of
 
 from jointcausal.compiled.bits import pack
+from jointcausal.search.hidden.sums import Sums
 from jointcausal.stats.counts import encode, new_strata, stratify, tabulate
+from jointcausal.stats.covariances import Covariances
 from jointcausal.stats.moments import dependence, embed, factorise, moments
+from jointcausal.stats.view import view_of
 
 
 def random_table(rng, levels, rows, gaps=0.0):
@@ -31,13 +34,23 @@ def test_tables_match_pandas(given, gaps):
     assert found == [(key[-2], key[-1], count) for key, count in expected.items()]
 
 
-def test_blocks_are_whitened_and_masks_select_rows():
-    rng = np.random.default_rng(0)
-    table = random_table(rng, [4, 0, 2, 5], 300)
-    covariance, start, _ = moments(table)
+def test_blocks_are_whitened():
+    covariance, start, _ = moments(random_table(np.random.default_rng(0), [4, 0, 2, 5], 300))
     np.testing.assert_allclose(covariance[start[3] :, start[3] :], np.eye(4), atol=1e-12)
-    mask = rng.random(300) < 0.5
-    np.testing.assert_allclose(moments(table, mask).covariance, np.cov(embed(table)[:, mask], bias=True))
+
+
+@pytest.mark.parametrize(("most_fine", "tolerance"), [(5000, 1e-12), (0, 1e-5)])
+def test_each_regime_has_the_covariance_of_its_own_rows(monkeypatch, most_fine, tolerance):
+    monkeypatch.setattr("jointcausal.stats.moments._MOST_FINE", most_fine)
+    monkeypatch.setattr("jointcausal.stats.moments._BAND", 4)
+    rng = np.random.default_rng(0)
+    view = view_of(random_table(rng, [4, 0, 2, 5, 0], 300)).take(np.arange(200))  # whose means are no longer 0
+    masks = rng.random(200) < np.array([1, 0.98, 0.5, 0.05])[:, None]
+    covariances, columns = Covariances.of(view, masks), embed(view)
+    assert covariances.removed.shape[1] <= 3 * len(columns)
+    for regime, mask in enumerate(masks):
+        found, _ = Sums(covariances).gram([(0, len(columns))], regime)
+        np.testing.assert_allclose(found, np.cov(columns[:, mask], bias=True), atol=20 * tolerance)
 
 
 def test_dependence_is_wilks_lambda():

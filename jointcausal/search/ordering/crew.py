@@ -4,15 +4,12 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
 
 import numpy as np
 
 from jointcausal.families.state import Scorer
 from jointcausal.search.ordering.state import Workspace, new_fits, new_workspace
-
-Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
+from jointcausal.threads import Job, Outcome
 
 
 class Crew:

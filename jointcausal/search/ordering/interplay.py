@@ -9,6 +9,7 @@ from jointcausal.arrays import Ints, Singles
 from jointcausal.families.model import Model
 from jointcausal.graph.pairs import NO_PAIRS
 from jointcausal.stats.moments import embed
+from jointcausal.threads import each
 
 _WORK = 8e6  # multiplications a column, which sets the rows on which all triples are tried
 _FEWEST_ROWS, _MOST_ROWS = 150, 2500
@@ -62,22 +63,18 @@ def _bounded(rows: Singles) -> Singles:
 
 def _scan(left: Singles, right: Singles, pairs: Ints, others: Singles, deadline: float) -> tuple[Ints, Singles]:
     """Each pair whose product goes with one of the `others` beyond chance: the three, and by how many nats."""
-    triples, strengths, step = (
-        [np.zeros((0, 3), np.int64)],
-        [np.zeros(0, np.float32)],
-        max(_CELLS // sum(others.shape), 64 if len(others) < 1000 else 256),
-    )
+    step = max(_CELLS // sum(others.shape), 64 if len(others) < 1000 else 256)
     chance = math.log(len(pairs) * len(others) + 1) + 1
-    for first in range(0, len(pairs), step):
-        if time.monotonic() > deadline:
-            break
-        some = pairs[first : first + step]
+
+    def scan(first: int) -> tuple[Ints, Singles]:
+        some = pairs[first : first + step * (time.monotonic() < deadline)]
         products = left[some[:, 0]] * right[some[:, 1]]
         squares = products @ others.T
         squares *= squares
         squares[np.arange(len(some))[:, None], some] = 0
         best = squares.argmax(axis=1)
         nats = squares[np.arange(len(some)), best] / (2 * np.vecdot(products, products) + 1)
-        triples.append(np.column_stack([some, best])[nats > chance])
-        strengths.append(nats[nats > chance])
+        return np.column_stack([some, best])[nats > chance], nats[nats > chance]
+
+    triples, strengths = zip(*each(scan, range(0, len(pairs) + 1, step), others.size), strict=True)
     return np.vstack(triples), np.concatenate(strengths)

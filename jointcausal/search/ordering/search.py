@@ -15,15 +15,17 @@ from jointcausal.graph.pairs import NO_PAIRS, as_pairs, distinct_pairs, is_in, u
 from jointcausal.knowledge import Constraints
 from jointcausal.knowledge.roles import are_given
 from jointcausal.search.ordering.candidates import Candidates, both_ways, two_steps
-from jointcausal.search.ordering.crew import Crew, Job, Outcome
+from jointcausal.search.ordering.crew import Crew
 from jointcausal.search.ordering.moves import measure, sweep
 from jointcausal.search.ordering.objective import NO_RULES, Rules, arrange
 from jointcausal.search.ordering.prior import EdgePrior, tally
 from jointcausal.search.ordering.recombine import recombine
 from jointcausal.search.ordering.state import Chain, Context, Objective, Workspace, as_sets, members
+from jointcausal.threads import Job, Outcome
 
 LANES = 4  # runs a round, however many threads there are
 _SWEEPS, _COOLING = (4, 2), (0.3, 0.05)
+_LARGE = 400  # variables
 _MARGIN = 5.0  # a pair that is within this many nats of entering a family becomes a candidate
 _NEWCOMERS = 4  # at most so many a variable, each time
 _CELLS = 1 << 19  # of the gains that one job measures
@@ -112,7 +114,7 @@ class OrderingSearch:
         """Find a first DAG, with the pairs in `seeds` among the candidates."""
         self.candidates.admit(both_ways(seeds))
         self.candidates.admit(both_ways(self._near_misses(self.best._replace(place=1 - self.best.place))))
-        temperatures = np.array([max(self.scorer.rows[0] / (1000 if self.scorer.swaps.any() else 200), 2), 1])
+        temperatures = np.array([max(self.scorer.rows[0] / (1000 if self.scorer.swaps.any() else 200), 2), 1.0])
         for turn in range(rounds):
             self.widen(around=turn == rounds - 1)
             self.best = self.run([temperatures])[0]
@@ -160,14 +162,15 @@ class OrderingSearch:
         # Fits, and the counts of a long table, are too dear for roaming. They follow a search by quicker scores.
         dear = self.fitting or (self.scorer.swaps.any() and rows > tuning.ENOUGH_ROWS)
         hottest = math.log(8 if dear else max(rows / (300 if self.scorer.swaps.any() else 30), 8))
-        for _ in range(rounds):
+        # Where all variables of a large graph slide, one round seldom builds on another, so they may go at once.
+        together = rounds if movers is None and self.size > _LARGE else 1
+        for _ in range(rounds // together):
             if self.crew.late:
                 break
-            heats = np.exp(math.log(2) + (hottest - math.log(2)) * (np.arange(LANES) + self.random.random()) / LANES)
-            for trial in self.run(
-                [np.append(np.geomspace(heat, 2, _SWEEPS[self.fitting]), _COOLING) for heat in heats[::-1]],
-                movers=movers,
-            ):
+            lanes = LANES * together
+            heats = np.exp(math.log(2) + (hottest - math.log(2)) * (np.arange(lanes) + self.random.random()) / lanes)
+            schedules = [np.append(np.geomspace(heat, 2, _SWEEPS[self.fitting]), _COOLING) for heat in heats[::-1]]
+            for trial in self.run(schedules, movers=movers):
                 self.take(trial)
         return self.best.total() - before
 
