@@ -2,7 +2,6 @@
 
 python benchmarks/scale.py                    every case, on every core
 python benchmarks/scale.py wide --jobs 1 2    one case, on one thread and on two
-python benchmarks/scale.py --suite FOLDER     the folder's sets of over 200 columns
 """
 
 import argparse
@@ -11,67 +10,78 @@ import resource
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
-import networkx as nx
 import numpy as np
-from peer_calls import as_class
-from peer_sets import DataSet, read_sets
+import pandas as pd
+from designs import along, panel, series, with_factors
+from peer_calls import arcs_of
+from peer_sets import score_arcs
 
 import jointcausal as jc
-from jointcausal import graph, simulate
+from jointcausal import simulate
+
+SEED = 27
 
 
-def random(sampler, size, degree, rows):
-    dag = simulate.random_dag(size, degree, seed=11)
-    return sampler(dag, rows, seed=11), dag
+def drawn(sampler, size, rows, **options):
+    return lambda: (*along(sampler, size, 4, rows, SEED), options)
 
 
-def hidden_factor(rows):
-    frame, dag = random(simulate.linear_gaussian, 60, 2, rows)
-    rng = np.random.default_rng(11)
-    return frame / frame.std() + np.outer(rng.normal(size=rows), rng.uniform(1, 3, 60)), dag
-
-
-def hub(sampler):
-    dag = nx.DiGraph(("hub", f"child{number}") for number in range(100))
-    return sampler(dag, 5000, seed=11), dag
+def screen(size=300, plain=3000, each=20):
+    """Each column in turn is set to noise in some rows."""
+    dag, random = simulate.random_dag(size, 3, seed=SEED), np.random.default_rng(SEED)
+    nodes, slopes = list(dag), np.zeros((size, size))
+    for a, b in dag.edges:
+        slopes[nodes.index(a), nodes.index(b)] = random.choice([-1, 1]) * random.uniform(0.3, 0.8)
+    parts, targets = [], [""] * plain
+    for at in range(-1, size):
+        cut = slopes * (np.arange(size) != at)
+        parts.append(random.normal(size=(each if at >= 0 else plain, size)) @ np.linalg.inv(np.eye(size) - cut))
+        targets += [nodes[at]] * each * (at >= 0)
+    return pd.DataFrame(np.vstack(parts), columns=nodes).assign(set=targets), list(dag.edges), {"interventions": "set"}
 
 
 CASES = {
-    "wide": ("2,000 continuous × 1,000", lambda: random(simulate.linear_gaussian, 2000, 4, 1000)),
-    "wider": ("5,000 continuous × 1,000", lambda: random(simulate.linear_gaussian, 5000, 4, 1000)),
-    "curved": ("1,000 curved × 1,000", lambda: random(simulate.curved, 1000, 4, 1000)),
-    "long-mixed": ("50 mixed × 1,000,000", lambda: random(simulate.lee_hastie, 50, 4, 1_000_000)),
-    "long-discrete": ("50 discrete × 1,000,000", lambda: random(simulate.discrete, 50, 4, 1_000_000)),
-    "factor": ("60 with a strong hidden factor × 1,000", lambda: hidden_factor(1000)),
-    "long-factor": ("60 with a strong hidden factor × 20,000", lambda: hidden_factor(20_000)),
-    "hub": ("a hub with 100 children, continuous × 5,000", lambda: hub(simulate.linear_gaussian)),
-    "discrete-hub": ("a hub with 100 children, discrete × 5,000", lambda: hub(simulate.discrete)),
+    "wide": ("2,000 continuous × 1,000", drawn(simulate.linear_gaussian, 2000, 1000)),
+    "genome": ("20,000 continuous × 500", drawn(simulate.linear_gaussian, 20_000, 500)),
+    "around": (
+        "the same, around five columns",
+        drawn(simulate.linear_gaussian, 20_000, 500, around=["X1", "X2", "X3", "X4", "X5"]),
+    ),
+    "curved": ("1,000 curved × 1,000", drawn(simulate.curved, 1000, 1000)),
+    "factors": ("2,000 under three hidden causes × 500", lambda: (*with_factors(2000, 500, 3, 0.5, SEED), {})),
+    "screen": ("300, each set in 20 of 9,000 rows", screen),
+    "long-mixed": ("50 mixed × 1,000,000", drawn(simulate.lee_hastie, 50, 1_000_000)),
+    "long-discrete": ("50 discrete × 1,000,000", drawn(simulate.discrete, 50, 1_000_000)),
+    "long-series": (
+        "100 × 10,000 steps, at 5 lags",
+        lambda: (*series(100, 10_000, SEED, 5), {"time": True, "lags": 5}),
+    ),
+    "long-panel": ("30 × 100,000 patients × 10 visits", lambda: (*panel(30, 100_000, 10, SEED), {})),
 }
 
 
 def measure(case, jobs):
     warnings.simplefilter("ignore")
-    given = isinstance(case, DataSet)
-    frame, dag = (case.frame(), case.truth()) if given else CASES[case][1]()
-    jc.discover(frame.iloc[:200, :8])  # loads the kernels
+    frame, truth, options = CASES[case][1]()
+    jc.discover(frame.iloc[:200, :20])  # loads the kernels
     started = time.perf_counter()
-    result = jc.discover(frame, n_jobs=jobs)
+    result = jc.discover(frame, n_jobs=jobs, **options)
     seconds, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    name, shd = case.name if given else CASES[case][0], graph.shd(as_class(result), dag)
-    return f"| {name} | {jobs} | {seconds:.1f} | {peak / 2**20:.2f} | {shd} | {len(dag.edges)} |"
+    found, truth = arcs_of(result), [(*arc, 0)[:3] for arc in truth]
+    if centres := set(options.get("around", ())):
+        found, truth = ([arc for arc in arcs if centres & set(arc[:2])] for arcs in (found, truth))
+    errors = score_arcs(found, truth)["errors"]
+    return f"| {CASES[case][0]} | {jobs} | {seconds:.1f} | {peak / 2**20:.1f} | {errors:,g} | {len(truth):,} |"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--jobs", nargs="+", type=int, default=[-1])
-    parser.add_argument("--suite", type=Path)
     options = parser.parse_args()
-    large = [data for data in read_sets(options.suite) if data.group == "large"] if options.suite else None
-    print("| Table | n_jobs | Seconds | Peak GB | SHD | True edges |")
+    print("| Table | n_jobs | Seconds | Peak GB | Errors | True edges |")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        for chosen in large or options.cases or CASES:
+        for chosen in options.cases or CASES:
             for threads in options.jobs:
                 print(pool.submit(measure, chosen, threads).result(), flush=True)

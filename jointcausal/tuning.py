@@ -34,7 +34,7 @@ TWIN_PRICE = 3.0  # for an edge at the second of two identical columns
 # The search. Of two values, the first holds while all scores are quick, and the second once some are fits or counts.
 REACH = (30.0, 10.0)  # the loss at which a slide turns back: what lies beyond is seldom better, and dear to score
 SAMPLING_ROUNDS = (2, 1)
-WIDE = 2000  # columns
+WIDE = 4000  # columns, beyond which only lines, tables and a U are tried on every pair
 FEW_COLUMNS = 15  # a table with no more gets three times the rounds
 SAMPLING_TEMPERATURE = 0.7  # of the slides, which take the best parents and do not sum over all
 OBJECTION = 4.0  # how much better than lines a measurement must be explained, to be scored by fits
@@ -69,6 +69,7 @@ FACTOR_PRICE = 12.0  # for a hidden cause of many columns, beside what its effec
 LOADING_COST = -1.0  # the least that the prior asks for one of those, however many columns it has
 LEFT_OVER = 1.15  # times what chance allows, by which residuals must go together for a factor to be tried
 TANGLED = 0.55  # with this share of the first edges in triangles, factors are tried before the search goes on
+CROWDED = 3.0  # and so they are in a large graph with so many first edges a column
 # Of two values, the first holds until ties are believed in, and the second after.
 TIE_PRICE = (0.5, 0.25)  # for noise that two columns share, beyond the cost of an edge
 TIE_SWEEPS = ((0.0, 0.0), (2.0, 1.0, 1.0, 0.0, 0.0))  # their temperatures

@@ -36,7 +36,9 @@ def with_factors(stages: Stages, model: Model, seeds: Ints) -> OrderingSearch:
     """
     begun, proposal = stages.begin(model, seeds), None
     pilot = begun.pilot
-    if tangled := np.count_nonzero(triangles(pilot.size, pilot.dag)) > tuning.TANGLED * len(pilot.dag):
+    # In a wide table a factor has so many stand-ins that they seldom close triangles, and roaming among them is slow.
+    crowded = pilot.is_large and len(pilot.dag) > tuning.CROWDED * pilot.size
+    if tangled := crowded or np.count_nonzero(triangles(pilot.size, pilot.dag)) > tuning.TANGLED * len(pilot.dag):
         proposal = _propose(stages, model, pilot)
     if proposal:
         cost, best_case = pilot.prior.cost, 2 * _needless(model, pilot.dag, pilot.prior.cost)

@@ -105,7 +105,8 @@ class Stages:
             search.widen(around=False, afar=not (search.is_wide and stage))
             self.reasoner.guide(search)
             # Tables and lines that were kept have been searched by already.
-            settled = (search.scorer.swaps.all() or search.is_wide) and not (long or len(search.rules.arcs))
+            settled = search.scorer.swaps.all() or (search.is_wide and 10 * len(changed) < search.size and not stage)
+            settled &= not (long or len(search.rules.arcs))
             if search.improve(1, changed if settled else None) < _PROGRESS * search.size**0.5:
                 break
 

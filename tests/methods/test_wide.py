@@ -122,3 +122,12 @@ def test_memory_that_runs_out_later_is_explained(monkeypatch):
     monkeypatch.setattr("jointcausal.stats.moments._expand", lambda *_: np.empty(1 << 60, np.uint8))
     with pytest.raises(jc.InputError, match="memory ran out"):
         jc.discover(FRAME)
+
+
+def test_a_factor_under_many_columns_is_found_before_the_search_roams():
+    random, stages = np.random.default_rng(0), []
+    frame = FRAME.join(pd.DataFrame(random.normal(size=(600, 20))).add_prefix("noise"))
+    frame += random.normal(size=(600, 2)) @ random.normal(0, 0.6, (2, 420))
+    result = jc.discover(frame, progress=stages.append)
+    assert result.hidden.hidden.nunique() == 2 and jc.graph.shd(result, DAG) < 0.1 * len(DAG.edges)
+    assert stages.index("fitting hidden causes") < stages.index("searching, stage 1")

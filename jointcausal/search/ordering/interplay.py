@@ -44,7 +44,7 @@ def suspects(model: Model, parents: list[list[int]], squares: bool, deadline: fl
         triples, strengths = _scan(short, short, pairs, np.ascontiguousarray(residuals[:, :rows]), deadline)
         found.append((triples[:, ::-1], strengths))
     if squares:
-        triples, strengths = _scan(columns, columns, np.arange(width).repeat(2).reshape(-1, 2), residuals, deadline)
+        triples, strengths = _scan(columns, columns, np.arange(width).repeat(2).reshape(-1, 2), residuals, deadline, 4)
         found.append((triples[:, ::-1], strengths))
     squared = np.arange(sum(len(part) for part, _ in found))[::-1] < len(found[-1][0]) * squares
     triples, strengths = map(np.concatenate, zip(*found, strict=True))
@@ -61,10 +61,15 @@ def _bounded(rows: Singles) -> Singles:
     return rows
 
 
-def _scan(left: Singles, right: Singles, pairs: Ints, others: Singles, deadline: float) -> tuple[Ints, Singles]:
-    """Each pair whose product goes with one of the `others` beyond chance: the three, and by how many nats."""
+def _scan(
+    left: Singles, right: Singles, pairs: Ints, others: Singles, deadline: float, most: int = 1
+) -> tuple[Ints, Singles]:
+    """Each pair whose product goes with one of the `others` beyond chance: the three, and by how many nats.
+
+    If a pair may have several, they are only candidates for the search, and may be less sure.
+    """
     step = max(_CELLS // sum(others.shape), 64 if len(others) < 1000 else 256)
-    chance = math.log(len(pairs) * len(others) + 1) + 1
+    chance = math.log(len(others) * (len(pairs) if most == 1 else 2) + 1) + 1
 
     def scan(first: int) -> tuple[Ints, Singles]:
         some = pairs[first : first + step * (time.monotonic() < deadline)]
@@ -72,9 +77,14 @@ def _scan(left: Singles, right: Singles, pairs: Ints, others: Singles, deadline:
         squares = products @ others.T
         squares *= squares
         squares[np.arange(len(some))[:, None], some] = 0
-        best = squares.argmax(axis=1)
-        nats = squares[np.arange(len(some)), best] / (2 * np.vecdot(products, products) + 1)
-        return np.column_stack([some, best])[nats > chance], nats[nats > chance]
+        own, variances, found, nats = np.arange(len(some)), 2 * np.vecdot(products, products) + 1, [], []
+        for _ in range(most):
+            best = squares.argmax(axis=1)
+            found.append(np.column_stack([some, best]))
+            nats.append(squares[own, best] / variances)
+            squares[own, best] = 0
+        clear = np.concatenate(nats) > chance
+        return np.vstack(found)[clear], np.concatenate(nats)[clear]
 
     triples, strengths = zip(*each(scan, range(0, len(pairs) + 1, step), others.size), strict=True)
     return np.vstack(triples), np.concatenate(strengths)

@@ -52,11 +52,11 @@ class Refiner:
         menus = dict(zip(asked, search.crew.map(hear, asked), strict=True))
         # An edge's two directions compare fairly only if both ends may bend.
         opened = [child for child, menu in menus.items() if menu and not self._model.table.levels[child]]
-        for near in (
-            {near for child in opened for near in parents[child] + children[child]} if self._model.bends else ()
-        ):
-            if near < search.seen and not search.roles[near] and self._is_plain(near) and not menus.get(near):
-                menus[near] = self._menu(search.crew.workspaces[0], near, parents[near], children[near])
+        beside = {near for child in opened for near in parents[child] + children[child] if self._model.bends}
+        plain = [near for near in beside.intersection(fitted) if self._is_plain(near) and not menus.get(near)]
+        menus |= zip(
+            plain, search.crew.map(lambda own, at: self._menu(own, at, parents[at], children[at]), plain), strict=True
+        )
         if found is not None and not search.crew.late:
             for child, family, joining in self._teams(found[found[:, 1] != found[:, 2]], parents, children):
                 menu = menus.get(child) or self._model.offered(child)

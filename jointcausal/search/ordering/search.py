@@ -95,6 +95,10 @@ class OrderingSearch:
         return self.fitting or bool(self.scorer.swaps.any())
 
     @property
+    def is_large(self) -> bool:
+        return self.size > _LARGE
+
+    @property
     def is_wide(self) -> bool:
         """Whether it has too many pairs for any but lines and tables to be tried on all."""
         return self.size > tuning.WIDE
@@ -163,7 +167,7 @@ class OrderingSearch:
         dear = self.fitting or (self.scorer.swaps.any() and rows > tuning.ENOUGH_ROWS)
         hottest = math.log(8 if dear else max(rows / (300 if self.scorer.swaps.any() else 30), 8))
         # Where all variables of a large graph slide, one round seldom builds on another, so they may go at once.
-        together = rounds if movers is None and self.size > _LARGE else 1
+        together = max(rounds, 1) if movers is None and self.is_large else 1
         for _ in range(rounds // together):
             if self.crew.late:
                 break
@@ -262,7 +266,9 @@ class OrderingSearch:
 
     @property
     def _step(self) -> int:
-        return max(min(_CELLS // self.size, -(-self.size // len(self.crew.workspaces))), 1)
+        threads = len(self.crew.workspaces)
+        jobs = threads * (6 if threads > 1 and self.scorer.rows[0] > tuning.ENOUGH_ROWS / 4 else 1)  # to even them out
+        return max(min(_CELLS // self.size, -(-self.size // jobs)), 1)
 
     def _blank(self, first: int, gain: float) -> NDArray[np.float32]:
         return np.full((min(self._step, self.size - first), self.size), gain, np.float32)
