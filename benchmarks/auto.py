@@ -1,7 +1,6 @@
 """Rules that weigh themselves, beside fixed weights, for sources of every quality.
 
     python benchmarks/auto.py --seeds 9 10 11
-    python benchmarks/auto.py --suite FOLDER    # NAME.csv, NAME.truth.csv and NAME.hints.csv
 
 A source has hints on as many pairs as 60% of the true edges. Half of its wrong hints are true edges reversed.
 Errors are the SHD of the found DAG's class, and times are CPU seconds on one thread.
@@ -9,7 +8,6 @@ Errors are the SHD of the found DAG's class, and times are CPU seconds on one th
 
 import argparse
 import warnings
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -85,26 +83,11 @@ def drawn(seeds, weights):
     )
 
 
-def suite(folder):
-    groups = {}
-    for path in sorted(folder.glob("*.hints.csv")):
-        frame, kind = pd.read_csv(str(path).replace(".hints", "")), path.name.split("_")[0]
-        dag = nx.DiGraph(pd.read_csv(str(path).replace(".hints", ".truth")).to_numpy().tolist())
-        if frame.shape[1] <= 200:
-            kind = kind if kind in ("gauss", "mixed") else "discrete"
-            groups.setdefault(kind, []).append(
-                (frame.astype("category") if kind == "discrete" else frame, dag, pd.read_csv(path))
-            )
-    for kind, sets in groups.items():
-        print(f"| {kind} | " + " | ".join(str(run(sets, weight)[0]) for weight in (None, "auto")) + " |", flush=True)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seeds", nargs="+", type=int, default=[9, 10, 11])
     parser.add_argument("--weights", nargs="+", type=float, default=[1, 3, 5, 7, 10])
-    parser.add_argument("--suite", type=Path)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        suite(options.suite) if options.suite else drawn(options.seeds, options.weights)
+        drawn(options.seeds, options.weights)

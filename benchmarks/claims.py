@@ -6,7 +6,7 @@
     python benchmarks/claims.py confidence FOLDER...
     python benchmarks/claims.py ranking FOLDER
 
-A FOLDER holds NAME.csv beside NAME.truth.csv.
+A FOLDER holds NAME.csv beside NAME.truth.csv, as designs.py writes them.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
+from peer_sets import REALISTIC
 
 import jointcausal as jc
 from jointcausal import simulate
@@ -105,7 +106,7 @@ def calibration(chances, outcomes):
 
 def confidence(folders):
     """Over the edges and near misses. A direction's chance has half of the share that is undirected."""
-    kinds, frames = ("gauss", "mixed", "cohort", "curved", "skewed", "hidden", "factor", "series", "survival"), []
+    kinds, frames = ("gauss", "mixed", *REALISTIC), []
     for name, frame, arcs in read(folders):
         result = jc.discover(frame, censored={"time": "event"} if name.startswith("survival") else None)
         pairs = pd.concat([result.edges, result.near_misses])

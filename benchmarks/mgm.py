@@ -1,8 +1,8 @@
 """MGM's default penalty on the mixed sets of a folder, and its time beside Tetrad's.
 
-    python benchmarks/mgm.py SUITE [--tetrad tetrad-gui-7.6.3-launch.jar]
+    python benchmarks/mgm.py FOLDER [--tetrad tetrad-gui-7.6.3-launch.jar]
 
-SUITE holds NAME.csv and NAME.truth.csv. Tetrad dropped MGM after 7.6.3; it needs jpype1 and JAVA_HOME.
+FOLDER is as designs.py writes it. Tetrad dropped MGM after 7.6.3; it needs jpype1 and JAVA_HOME.
 """
 
 import argparse
@@ -54,10 +54,10 @@ def show(name: str, counts: np.ndarray) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("suite", type=Path)
+    parser.add_argument("folder", type=Path)
     parser.add_argument("--tetrad", type=Path)
     options = parser.parse_args()
-    sets = {data.name: data for data in read_sets(options.suite) if data.kind == "mixed"}
+    sets = {data.name: data for data in read_sets(options.folder) if data.name.startswith("mixed")}
     print("| Run | True edges kept | Edges | ÷ the moral graph's | CPU s |\n|---|---|---|---|---|")
     counts = {name: measure(data, *ours(data.frame(), "auto")) for name, data in sets.items()}
     for name in sets:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from importlib import metadata
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -39,11 +40,6 @@ class Clock:
 def ask_for_one_thread() -> None:
     """Of the libraries that are loaded from now on, here or in a child process."""
     os.environ.update({f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")})
-
-
-def as_class(result) -> nx.DiGraph | np.ndarray:
-    """What SHD is taken of. Shape directs edges that the class leaves open, and that should neither cost nor pay."""
-    return result.to_dag() if result.method == "joint" else result.matrix()
 
 
 def arcs_of(result) -> list[tuple]:
@@ -297,7 +293,7 @@ CONTENDERS = [
     Contender(US, LINEAR, partial(ours, linear=True), "", _on(GROUPS, None)),
     *(
         Contender(US, f"`{method}`", partial(ours, method=method), "", _on(menus, None))
-        for method, menus in [("fges", _KINDS), ("cn-psl", _KINDS), ("pc-stable", _KINDS), ("fci", ("hidden",))]
+        for method, menus in [*product(("fges", "cn-psl", "cn", "pc-stable"), [_KINDS]), ("fci", ("hidden",))]
     ),
     _peer("andrey-core", "GES", andrey, "ges", "penalty", _ANDREY),
     _peer("andrey-core", "BOSS", andrey, "boss", "penalty", _ANDREY),

@@ -227,10 +227,14 @@ class _Parser:
             place = self.here()
             if self.skip("/"):
                 total = total.over(self.factor(), place)
-            elif self.skip("*") or (self.peek() == "name" and not total.atoms and not self.hard_rule_follows()):
+            elif self.skip("*") or (not total.atoms and self.atom_follows()):
                 total = total.times(self.factor(), place)
             else:
                 return total
+
+    def atom_follows(self) -> bool:
+        """Whether the next name belongs to this rule, and is not the start or the `auto:` of another."""
+        return self.peek() == "name" and self.peek(1) != ":" and not self.hard_rule_follows()
 
     def factor(self) -> Linear:
         place = self.here()

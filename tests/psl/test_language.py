@@ -1,3 +1,4 @@
+import math
 import random
 
 import pytest
@@ -109,3 +110,9 @@ def test_mangled_rules_run_or_give_a_located_error():
                 assert "line " in str(error), text
                 refused += 1
     assert 600 < refused < 1190
+
+
+def test_auto_may_follow_a_rule_that_ends_in_a_number():
+    cap, hint = psl.parse("3: Causes(+A, B) <= 3\nauto: Hint(A, B) -> Causes(A, B)", auto=True)
+    assert cap.text.endswith("<= 3") and cap.weight == 3
+    assert math.isnan(hint.weight)
