@@ -39,7 +39,9 @@ def features(folder, size, rows):
     saved, rules, facts, tiers = (folder / name for name in ("saved.json", "rules.psl", "facts.csv", "tiers.txt"))
     result = jc.discover(frame)
     result.save(saved)
-    a, b = result.edges[result.edges.directed].iloc[0, :2]
+    a, b = result.edges[result.edges[["source", "target"]].isin(list(frame.select_dtypes(float))).all(axis=1)].iloc[
+        0, :2
+    ]
     rules.write_text("3: Causes(+A, B) <= 3\nauto: Hint(A, B) -> Causes(A, B)\n")
     result.edges.iloc[::2, :2].to_csv(facts, index=False)
     tiers.write_text(f"/knowledge\naddtemporal\n1 {a}\n2 {b}\n")
@@ -81,7 +83,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     cells = {}
     with tempfile.TemporaryDirectory() as scratch:
-        for _, warm_up, _ in features(Path(scratch), 8, 200):
+        for _, warm_up, _ in features(Path(scratch), 16, 200):
             warm_up()
         for shape in SIZES.values():
             for name, call, arguments in features(Path(scratch), *shape):

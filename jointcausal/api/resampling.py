@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from numbers import Integral
 from time import monotonic
 from typing import Any, NamedTuple
@@ -68,16 +69,15 @@ def bootstrap(
         raise InputError("bootstrap cannot use a test function of yours, which would not see the resampled rows.")
     if options.get("around") is not None:
         raise InputError("bootstrap needs the whole graph. Call discover with around on samples of the rows instead.")
-    started = monotonic()
     result = discover(data, method, seed=seed, n_jobs=n_jobs, progress=progress, **options)
-    seconds = monotonic() - started
     # Bound to the function, the table travels with each task. As an argument, joblib would park it on one
     # Dask worker, and lose it with that worker.
     task = partial(_one_resample, _portable(result, options), method, seed)
-    tasks = (delayed(task)(number) for number in range(resamples))
+    started, first = monotonic(), task(0)
+    workers = _workers(n_jobs, resamples * (monotonic() - started))
     counts: Counter[tuple[int, int, bool]] = Counter()
     failures = []
-    for done, outcome in enumerate(_workers(n_jobs, resamples * seconds)(tasks), 1):
+    for done, outcome in enumerate(chain([first], workers(map(delayed(task), range(1, resamples)))), 1):
         if isinstance(outcome, str):
             failures.append(outcome)
         else:
