@@ -72,7 +72,7 @@ def measure(case, jobs):
     if centres := set(options.get("around", ())):
         found, truth = ([arc for arc in arcs if centres & set(arc[:2])] for arcs in (found, truth))
     errors = score_arcs(found, truth)["errors"]
-    return f"| {CASES[case][0]} | {jobs} | {seconds:.1f} | {peak / 2**20:.1f} | {errors:,g} | {len(truth):,} |"
+    return f"| {CASES[case][0]} | {jobs} | {seconds:.1f} | {peak / 2**20:.1f} | {errors:,g} | {len(truth):,} | {len(result.hidden_names)} |"
 
 
 if __name__ == "__main__":
@@ -80,7 +80,7 @@ if __name__ == "__main__":
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--jobs", nargs="+", type=int, default=[-1])
     options = parser.parse_args()
-    print("| Table | n_jobs | Seconds | Peak GB | Errors | True edges |")
+    print("| Table | n_jobs | Seconds | Peak GB | Errors | True edges | Hidden causes |")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for chosen in options.cases or CASES:
             for threads in options.jobs:

@@ -1,4 +1,4 @@
-"""The default method's constants that were chosen by trial. docs/joint.md says on which tables.
+"""The default method's constants that were chosen by trial. docs/default-method.md says on which tables.
 
 Prices are in nats. Compiled code reads these once, so editing this file recompiles it.
 """
@@ -74,9 +74,10 @@ CROWDED = 3.0  # and so they are in a large graph with so many first edges a col
 TIE_PRICE = (0.5, 0.25)  # for noise that two columns share, beyond the cost of an edge
 TIE_SWEEPS = ((0.0, 0.0), (2.0, 1.0, 1.0, 0.0, 0.0))  # their temperatures
 TIE_REACH = 15.0  # as REACH
-# What the ties must gain together for any to be kept: times the log of the number of triangles, and for each
-# triangle over the root of the rows, which is how the chance falls that its paths seem to cancel.
-TIE_DOUBT = (2.2, 5.0)
+# What the ties must gain together for any to be kept: times the log of the number of triangles; for each triangle
+# over the root of the rows, which is how the chance falls that its paths seem to cancel; and for each column beyond
+# 200, since the search leaves a few faults in a large graph, which ties can patch.
+TIE_DOUBT = (2.2, 5.0, 0.005)
 
 # Directions from shape.
 SHAPE_NATS = (1.5, 3.0)  # the least lead that directs an edge, with no doubt of shape and with that of real pairs

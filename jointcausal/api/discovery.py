@@ -113,7 +113,7 @@ def discover(
     test           the name of a test, or a function (x, y, given) -> p-value on column names
     moral_graph    a networkx Graph on the columns, in place of an estimated one
     around         some columns, of which alone the causes, the effects and the effects' other causes are learned
-    linear         straight lines and Gaussian noise only, which is the fastest
+    linear         straight lines and Gaussian noise only
     hidden         whether "joint" looks for hidden causes
     seed           the same seed gives the same result, whatever `n_jobs` is
     n_jobs         threads; -1 for one a core

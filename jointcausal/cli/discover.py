@@ -9,6 +9,8 @@ from typer import Argument, Option
 from jointcausal.cli.terminal import progress
 from jointcausal.errors import InputError
 
+_MOST_CHECKED = 1000  # columns; with more, the check takes longer than the search, and has to be asked for
+
 
 def _option(panel: str, text: str, metavar: str | None = None, *flags: str) -> Any:
     return Option(*flags, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
@@ -206,7 +208,8 @@ def discover(
             result = resampled.result.with_frequencies(resampled.edges)
         result.source = file.name
         stage("checking the graph")
-        verdicts = [] if no_check or around else [str(found) if check else found.verdict for found in [result.check()]]
+        no_check |= bool(around) or (len(names) > _MOST_CHECKED and not check)
+        verdicts = [] if no_check else [str(found) if check else found.verdict for found in [result.check()]]
         verdicts += ["\n".join(result.objections)] * bool(result.objections)
         fault = None
         if effect:

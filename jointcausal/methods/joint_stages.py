@@ -57,7 +57,7 @@ class Stages:
             pilot = self.new_search(Model(*sample, model.bends, model.scorer.unit), constraints)
         if dag is not None:
             pilot.adopt(dag)
-        pilot.settle(seeds, 3 if dag is None else 1)
+        pilot.settle(seeds, 1 if dag is not None else 2 if pilot.scorer.swaps.all() and not pilot.is_large else 3)
         return Begun(search, pilot, seeds)
 
     def finish(self, begun: Begun) -> OrderingSearch:

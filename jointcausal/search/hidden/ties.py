@@ -76,7 +76,8 @@ class TieSearch:
     def run(self) -> bool:
         """Says whether there are ties."""
         self._anneal(tuning.TIE_SWEEPS[0])
-        doubts = math.log(1 + self._triangles), self._triangles / math.sqrt(self.search.scorer.rows[0])
+        rows, size = self.search.scorer.rows[0], self.search.size
+        doubts = math.log(1 + self._triangles), self._triangles / math.sqrt(rows), max(size - 200, 0)
         if self._evidence() < np.dot(tuning.TIE_DOUBT, doubts):
             # Among many triangles, some look like ties by chance.
             self._unwished = False

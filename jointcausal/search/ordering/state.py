@@ -106,7 +106,7 @@ def new_fits(size: int) -> Ints:
 
 def new_workspace(scorer: Scorer, fits: Ints, threads: int) -> Workspace:
     size, fetched = len(scorer.regime), np.zeros(fits.shape[1], np.int64)
-    entries = 1 << min((size * 768).bit_length(), 19 - (threads // 4).bit_length())
+    entries = 1 << min((size * 768).bit_length(), 19, 20 - (threads - 1).bit_length())
     return Workspace(
         new_scratch(scorer),
         np.zeros((2 * entries, 2), np.int64),
