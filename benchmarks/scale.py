@@ -71,8 +71,8 @@ def measure(case, jobs):
     found, truth = arcs_of(result), [(*arc, 0)[:3] for arc in truth]
     if centres := set(options.get("around", ())):
         found, truth = ([arc for arc in arcs if centres & set(arc[:2])] for arcs in (found, truth))
-    errors = score_arcs(found, truth)["errors"]
-    return f"| {CASES[case][0]} | {jobs} | {seconds:.1f} | {peak / 2**20:.1f} | {errors:,g} | {len(truth):,} | {len(result.hidden_names)} |"
+    counts = f"{score_arcs(found, truth)['errors']:,g} | {len(truth):,} | {len(result.hidden_names)}"
+    return f"| {CASES[case][0]} | {jobs} | {seconds:.1f} | {peak / 2**20:.1f} | {counts} |"
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ from jointcausal.threads import Job, Outcome
 
 LANES = 4  # runs a round, however many threads there are
 _SWEEPS, _COOLING = (4, 2), (0.3, 0.05)
+_WORTH_THREADS = 2000  # rows; a fit of fewer is mostly Python, at which threads hinder each other
 _LARGE = 400  # variables
 _MARGIN = 5.0  # a pair that is within this many nats of entering a family becomes a candidate
 _NEWCOMERS = 4  # at most so many a variable, each time
@@ -201,6 +202,8 @@ class OrderingSearch:
 
     def by_model(self, work: Callable[[Model, Job], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
         """Each thread has a model of its own, since a model has one scratch."""
+        if self.model.table.rows < _WORTH_THREADS:
+            return [work(self.model, job) for job in jobs]
         return self.crew.map(lambda own, job: work(self.model.using(own.scratch), job), jobs, hurry=False)
 
     def take(self, trial: Chain) -> None:
