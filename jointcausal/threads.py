@@ -1,6 +1,6 @@
 """A run's threads. BLAS rounds differently on each number of its own, so it gets one, and the work is cut up here."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -34,9 +34,9 @@ def using(count: int) -> Iterator[None]:
                 _limit.close()
 
 
-def each(work: Callable[[Job], Outcome], jobs: Iterable[Job], numbers: int) -> Iterator[Outcome]:
+def each(work: Callable[[Job], Outcome], jobs: Sequence[Job], numbers: int) -> Iterator[Outcome]:
     """In order. `numbers` is about how many one job handles at a time."""
-    if _count.get() == 1 or numbers < _WORTH_THREADS:
+    if min(_count.get(), len(jobs)) < 2 or numbers < _WORTH_THREADS:
         yield from map(work, jobs)
     else:
         with ThreadPoolExecutor(_count.get()) as pool:

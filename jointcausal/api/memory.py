@@ -15,7 +15,7 @@ _BYTES = {"joint": (60, 0), "pc-stable": (16, 30), "fci": (16, 30), "fges": (16,
 _OTHERS, _FOR_GAPS = (24, 10), 20
 _SMALL = 1 << 28
 _GROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")  # a container's, which kills and does not refuse
-_ADVICE = "Use fewer columns or rows, or learn only the neighbourhood of some columns with `around`."
+_ADVICE = "Use fewer columns or rows, or learn only a neighbourhood with the default method's `around`."
 
 
 @contextmanager

@@ -46,7 +46,7 @@ def canonical(sample: Sample) -> Canon:
         signs[chosen] = np.where(np.vecdot(block, np.abs(block)) < 0, -1, 1)
         return _rows(np.rint(np.abs(block) * 10**_DIGITS).astype(np.uint64))
 
-    for part in each(keys_from, range(0, len(ordered), step), _CELLS * (len(ordered) > step)):
+    for part in each(keys_from, range(0, len(ordered), step), _CELLS):
         fixed += part
     signs[[variable.counted or variable.ends is not None for variable in table.variables]] = 1
     for mask in sample.interventions.values():

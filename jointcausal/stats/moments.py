@@ -62,7 +62,7 @@ def covariance_of(columns: Callable[[slice], Floats], width: int, rows: int) -> 
         def add_band(band: slice) -> None:
             onto[band, band.start :] += chunk[band] @ chunk[band.start :].T / rows
 
-        list(each(add_band, bands, chunk.size * (len(bands) > 1)))
+        list(each(add_band, bands, chunk.size))
         return onto, sums / rows
 
     if len(bands) > 1 or len(parts) == 1:
@@ -75,7 +75,7 @@ def covariance_of(columns: Callable[[slice], Floats], width: int, rows: int) -> 
         for later in bands[bands.index(band) + 1 :]:
             found[later, band] = found[band, later].T
 
-    list(each(mirror, bands, width * _BAND * (len(bands) > 1)))
+    list(each(mirror, bands, width * _BAND))
     for band in bands if abs(means).max() > 1e-12 else ():
         found[band] -= np.outer(means[band], means)
     return found

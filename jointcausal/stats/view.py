@@ -70,7 +70,7 @@ def view_of(table: Table, reading: Reading | None = None) -> View:
             values[at] = scale(table.numbers(at)) if scale and reading.scaled[at] else table.numbers(at)
         variables[at] = _LINE
     parts = [lines[first : first + step] for first in range(0, len(lines), step)]
-    list(each(lambda some: values.__setitem__(some, standardise(values[some])), parts, _CELLS * (len(parts) > 1)))
+    list(each(lambda some: values.__setitem__(some, standardise(values[some])), parts, _CELLS))
     return View(table.names, values, tuple(variables), table, reading, unit=table.unit)
 
 
@@ -185,4 +185,4 @@ def _ties(forms: tuple[View, ...], chosen: Ints, summary: Callable[[Floats], Out
         return summary(np.maximum(nats, 0, out=nats))
 
     parts = np.array_split(chosen, 1 + len(chosen) * len(owner) // (4 * _CELLS))
-    return each(of_some, parts, _CELLS * (len(parts) > 1))
+    return each(of_some, parts, _CELLS)

@@ -33,7 +33,7 @@ class GaussianLoss:
         return True
 
     def sharpen(self) -> None:
-        """Make it less rough, if it is not."""
+        """Bring a `gradient` that is not exact closer to the true one."""
 
     def curvature(self, edges: Ints) -> Floats:
         """Roughly, the second derivative of the loss in the parameters of each edge."""
